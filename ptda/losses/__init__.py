@@ -1,0 +1,1 @@
+"""Pure array functions: kernels, discrepancies, weights, mixup and gradient reversal."""

@@ -1,0 +1,55 @@
+"""ASY-WLB's weights for classes that only one side has (Eqs. 2-18, reconstructed)."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+
+def normalised_entropy(logits: Array, classes: ArrayLike) -> Array:
+    """H = -sum(p log p) / log(classes), in [0, 1], for the softmax of (n, C) logits."""
+    logs = jax.nn.log_softmax(logits)
+    return -(jnp.exp(logs) * logs).sum(-1) / jnp.log(jnp.maximum(classes, 2))
+
+
+def source_transferability(logits: Array, similarity: Array, classes: ArrayLike) -> Array:
+    """w_s = H(softmax(logits / 10)) - d, with (n,) `similarity` d = P(source). No gradient."""
+    return jax.lax.stop_gradient(normalised_entropy(logits / 10, classes) - similarity)
+
+
+def target_transferability(logits: Array, similarity: Array, classes: ArrayLike) -> Array:
+    """w_t = d - H(softmax(logits)), low for a class that the source lacks. No gradient."""
+    return jax.lax.stop_gradient(similarity - normalised_entropy(logits, classes))
+
+
+def normalise_weights(weights: Array) -> Array:
+    """Shift (n,) weights to a minimum of 0 and scale them to mean 1. Equal weights give ones."""
+    shifted = weights - weights.min()
+    varies = shifted.mean() > 1e-8
+    return jnp.where(varies, shifted / jnp.where(varies, shifted.mean(), 1), 1)
+
+
+def prediction_margin(probabilities: Array) -> Array:
+    """The prediction margin index: the largest of (m, classes) probabilities less the second."""
+    first, second = jax.lax.top_k(jax.lax.stop_gradient(probabilities), 2)[0].T
+    return first - second
+
+
+class Register(NamedTuple):
+    """The running mean of each class's margin, (classes,), and how many batches it has seen."""
+
+    margins: Array
+    updates: Array
+
+
+def update_register(register: Register, probabilities: Array) -> Register:
+    """V <- (n V + M) / (n + 1), where M is the mean margin of each pseudo-class in the batch.
+
+    A class that no row of the (m, classes) probabilities predicts has M = 0.
+    """
+    members = jax.nn.one_hot(probabilities.argmax(1), probabilities.shape[1])
+    margins = prediction_margin(probabilities) @ members / (members.sum(0) + 1e-6)
+    count = register.updates
+    return Register((count * register.margins + margins) / (count + 1), count + 1)
