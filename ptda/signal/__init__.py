@@ -1,0 +1,1 @@
+"""Bearing kinematics, fault simulation, tachometers, angular resampling and spectra."""
