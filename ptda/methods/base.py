@@ -1,0 +1,161 @@
+"""What a method is: data plus pure functions, run by the one train step."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+import jax.numpy as jnp
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from ptda.networks.backbone import Features, Hook
+
+UNKNOWN = -1
+Memory = Any
+"""A method's running state: any pytree of arrays. It is saved with checkpoints and models."""
+
+
+class Head(NamedTuple):
+    """A perceptron on the embedding.
+
+    Attributes:
+        conditional: it reads the multilinear map of embedding and class probabilities.
+        per_class: it gives (n, classes) logits rather than (n,).
+    """
+
+    conditional: bool = False
+    per_class: bool = False
+
+
+class Embed(Protocol):
+    def __call__(self, inputs: Array, hook: Hook | None = None) -> Features: ...
+
+
+@dataclass(frozen=True)
+class Batch:
+    """All that a loss may read in one step. There are no target labels.
+
+    Attributes:
+        source: features of the source batch.
+        target: features of the target batch.
+        labels: (n,) source labels.
+        present: (classes,) which classes the source has; the others' logits are very negative.
+        target_inputs: (n, length, channels), for losses that mix inputs.
+        target_rows: (n,) each target sample's position in a `Survey`.
+        memory: the method's running state.
+        coefficients: the method's coefficients, as traced scalars.
+        progress: from 0 to 1 over the run.
+        key: fresh in every step.
+        head: `head(name, inputs)` applies one of the method's heads, or the "classifier".
+        embed: runs the backbone again, on its running statistics.
+        depth: how many blocks the trunk has.
+    """
+
+    source: Features
+    target: Features
+    labels: Array
+    present: Array
+    target_inputs: Array
+    target_rows: Array
+    memory: Memory
+    coefficients: Mapping[str, Array]
+    progress: Array
+    key: Array
+    head: Callable[[str, Array], Array]
+    embed: Embed
+    depth: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Both whole domains, without dropout. What a method does not read is never computed.
+
+    Attributes:
+        source: features of every source sample.
+        target: features of every target sample.
+        source_inputs: (n, length, channels), standardised.
+        target_inputs: (m, length, channels).
+        members: (n, classes) one-hot source labels; rows of padding are zero.
+        valid: (m,) which target rows are not padding.
+        memory, coefficients, progress, key: as in `Batch`.
+    """
+
+    source: Features
+    target: Features
+    source_inputs: Array
+    target_inputs: Array
+    members: Array
+    valid: Array
+    memory: Memory
+    coefficients: Mapping[str, Array]
+    progress: Array
+    key: Array
+
+
+@dataclass(frozen=True)
+class Query:
+    """Samples to label. The fields are as in `Batch`."""
+
+    features: Features
+    present: Array
+    memory: Memory
+    coefficients: Mapping[str, Array]
+    head: Callable[[str, Array], Array]
+
+
+class Sizes(NamedTuple):
+    """How many classes, embedding dimensions and target samples a run has."""
+
+    classes: int
+    embedding: int
+    targets: int
+
+
+def classification(batch: Batch, weights: ArrayLike = 1.0) -> Array:
+    """The mean source cross-entropy, with optional (n,) weights."""
+    losses = optax.softmax_cross_entropy_with_integer_labels(batch.source.logits, batch.labels)
+    return (losses * weights).mean()
+
+
+def most_likely(query: Query) -> tuple[Array, Array]:
+    """Never say unknown; novelty is one less the largest probability."""
+    return query.features.logits.argmax(1), 1 - query.features.probabilities.max(1)
+
+
+def most_likely_or_unknown(query: Query) -> tuple[Array, Array]:
+    """For an `open_set` method: the last logit is unknown, and novelty is its log-odds."""
+    known, unknown = query.features.logits[:, :-1], query.features.logits[:, -1]
+    novelty = unknown - known.max(1)
+    return jnp.where(novelty > 0, UNKNOWN, known.argmax(1)), novelty
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A way of training. Only `name` and `loss` are needed.
+
+    Attributes:
+        name: what results call it.
+        loss: named scalar terms, whose sum is minimised. Each is logged.
+        heads: the perceptrons that `batch.head` offers.
+        coefficients: default values of the numbers that a sweep may vary without recompiling.
+        init: the first memory.
+        update: the memory after a step.
+        refresh: the memory after each round of steps, from a pass over both domains.
+        predict: (n,) labels, -1 for unknown, and (n,) novelty, higher for a likelier new class.
+        open_set: give the classifier one more logit, for unknown.
+        adapts: False keeps the target out of the network, batch statistics included.
+        family: whose backbone and schedule `fit` uses unless told otherwise.
+    """
+
+    name: str
+    loss: Callable[[Batch], Mapping[str, Array]]
+    heads: Mapping[str, Head] = field(default_factory=dict)
+    coefficients: Mapping[str, float] = field(default_factory=dict)
+    init: Callable[[Sizes], Memory] = lambda sizes: {}
+    update: Callable[[Batch], Memory] = lambda batch: batch.memory
+    refresh: Callable[[Survey], Memory] = lambda survey: survey.memory
+    predict: Callable[[Query], tuple[Array, Array]] = most_likely
+    open_set: bool = False
+    adapts: bool = True
+    family: Literal["ptpai", "asy-wlb"] = "ptpai"

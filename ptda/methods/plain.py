@@ -1,0 +1,87 @@
+"""Methods with no running state: source-only, DTLCNN, SDSAN, DANN, CDAN and OSBP."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from ptda.losses.adversarial import domain_loss, multilinear_map, ramp, reverse_gradient
+from ptda.losses.discrepancy import lmmd, mk_mmd
+from ptda.methods.base import Batch, Head, Method, classification, most_likely_or_unknown
+
+
+def strength(batch: Batch, coefficient: str) -> Array:
+    """A coefficient, ramped up from 0 over the run."""
+    return batch.coefficients[coefficient] * ramp(batch.progress)
+
+
+def adversarial(
+    batch: Batch,
+    source: Array,
+    target: Array,
+    source_weights: ArrayLike = 1.0,
+    target_weights: ArrayLike = 1.0,
+) -> Array:
+    """The discriminator's loss on (n, d) inputs, behind a ramped gradient reversal."""
+    both = reverse_gradient(jnp.concatenate([source, target]), strength(batch, "reversal"))
+    source_logits, target_logits = jnp.split(batch.head("discriminator", both), 2)
+    return domain_loss(source_logits, target_logits, source_weights, target_weights)
+
+
+def _dtlcnn(batch: Batch) -> dict[str, Array]:
+    source, target = batch.source, batch.target
+    distance = mk_mmd(source.hidden, target.hidden) + mk_mmd(source.embedding, target.embedding)
+    return {
+        "classification": classification(batch),
+        "discrepancy": strength(batch, "discrepancy") * distance,
+    }
+
+
+def _sdsan(batch: Batch) -> dict[str, Array]:
+    source, target = batch.source, batch.target
+    distance = lmmd(source.embedding, target.embedding, batch.labels, target.probabilities)
+    return {
+        "classification": classification(batch),
+        "discrepancy": strength(batch, "discrepancy") * distance,
+    }
+
+
+def _dann(batch: Batch) -> dict[str, Array]:
+    return {
+        "classification": classification(batch),
+        "adversarial": adversarial(batch, batch.source.embedding, batch.target.embedding),
+    }
+
+
+def _cdan(batch: Batch) -> dict[str, Array]:
+    source, target = (
+        multilinear_map(side.embedding, side.probabilities) for side in (batch.source, batch.target)
+    )
+    return {
+        "classification": classification(batch),
+        "adversarial": adversarial(batch, source, target),
+    }
+
+
+def _osbp(batch: Batch) -> dict[str, Array]:
+    reversed_embedding = reverse_gradient(batch.target.embedding, batch.coefficients["reversal"])
+    logs = jax.nn.log_softmax(batch.head("classifier", reversed_embedding))
+    boundary = -0.5 * (logs[:, -1] + jax.nn.logsumexp(logs[:, :-1], 1)).mean()
+    return {"classification": classification(batch), "adversarial": boundary}
+
+
+SOURCE_ONLY = Method(
+    "source-only", lambda batch: {"classification": classification(batch)}, adapts=False
+)
+DTLCNN = Method("dtlcnn", _dtlcnn, coefficients={"discrepancy": 1.0})
+SDSAN = Method("sdsan", _sdsan, coefficients={"discrepancy": 0.5})
+DANN = Method("dann", _dann, {"discriminator": Head()}, {"reversal": 1.0})
+CDAN = Method("cdan", _cdan, {"discriminator": Head(conditional=True)}, {"reversal": 1.0})
+OSBP = Method(
+    "osbp",
+    _osbp,
+    coefficients={"reversal": 1.0},
+    predict=most_likely_or_unknown,
+    open_set=True,
+    family="asy-wlb",
+)

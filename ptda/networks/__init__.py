@@ -1,0 +1,1 @@
+"""Flax Linen modules: a fast 1-D convolution, backbones and heads."""

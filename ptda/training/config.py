@@ -1,0 +1,101 @@
+"""The backbone and schedule of a run, chosen apart from its method."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal, get_args
+
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from ptda.errors import InputError, require_choice
+from ptda.methods import RECIPES
+from ptda.networks.backbone import ARCHITECTURES
+from ptda.networks.convolution import Algorithm
+
+Schedule = Literal["cosine", "ptpai", "asy-wlb"]
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything about a run that is not its method, data or seed.
+
+    Attributes:
+        backbone: "compact", "ptpai" (Table I), "asy-wlb-small", "asy-wlb" or "udtl".
+        steps: how many updates. The last one is the result.
+        batch_size: samples from each domain in a step.
+        round_steps: steps between refreshes of the method's memory, progress and checkpoints.
+        learning_rate: its first and largest value.
+        schedule: "cosine" is Adam decaying to 0; "ptpai" is Adam at (1 + 10 progress)^-0.75;
+            "asy-wlb" is SGD with momentum, cut tenfold at 1/6 and 1/2 of the run.
+        balanced: draw every source class equally often.
+        convolution: "auto", "blocked", "fourier" or "native".
+        precision: of the networks' matrix products on accelerators: "float32", "tensorfloat32"
+            or "bfloat16". Kernel distances always use float32.
+    """
+
+    backbone: str = "compact"
+    steps: int = 600
+    batch_size: int = 64
+    round_steps: int = 100
+    learning_rate: float = 0.002
+    schedule: Schedule = "cosine"
+    balanced: bool = True
+    convolution: Algorithm = "auto"
+    precision: str = "tensorfloat32"
+
+    def __post_init__(self) -> None:
+        require_choice("backbone", self.backbone, ARCHITECTURES)
+        require_choice("schedule", self.schedule, get_args(Schedule))
+        require_choice("convolution", self.convolution, get_args(Algorithm))
+        require_choice("precision", self.precision, ("float32", "tensorfloat32", "bfloat16"))
+        for name, least in (("steps", 1), ("batch_size", 2), ("round_steps", 1)):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or value < least:
+                raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+            object.__setattr__(self, name, int(value))
+        if not self.learning_rate > 0:
+            raise InputError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds the steps make."""
+        return -(-self.steps // self.round_steps)
+
+
+def make_config(family: str, recipe: str, source_size: int, **changes: Any) -> Config:
+    """The config of one paper's comparison, with `changes`. A change to None is no change.
+
+    The papers count in epochs, which are passes over `source_size` samples.
+    """
+    require_choice("recipe", recipe, RECIPES)
+    changes = {name: value for name, value in changes.items() if value is not None}
+    for name in changes:
+        require_choice("setting", name, Config.__dataclass_fields__)
+    if recipe == "default":
+        config = Config() if family == "ptpai" else Config("asy-wlb-small", steps=400)
+        config = replace(config, **changes)
+        # A short run still needs several refreshes.
+        return replace(config, **{"round_steps": min(100, -(-config.steps // 4))} | changes)
+    epochs, size, rate = (200, 128, 0.002) if family == "ptpai" else (300, 64, 0.03)
+    fixed = {"backbone": family, "schedule": family, "learning_rate": rate, "balanced": False}
+    config = Config(**fixed | {"batch_size": size} | changes)
+    epoch = -(-source_size // config.batch_size)
+    return replace(config, **{"steps": epochs * epoch, "round_steps": epoch} | changes)
+
+
+def optimizer(config: Config) -> optax.GradientTransformation:
+    """The direction of an update, which `learning_rate` then scales."""
+    if config.schedule == "asy-wlb":
+        return optax.chain(optax.add_decayed_weights(1e-5), optax.trace(0.9))
+    return optax.scale_by_adam()
+
+
+def learning_rate(config: Config, progress: Array) -> Array:
+    """The rate when a share `progress` of the steps is done."""
+    decay = {
+        "cosine": 0.5 + 0.5 * jnp.cos(jnp.pi * progress),
+        "ptpai": (1 + 10 * progress) ** -0.75,
+        "asy-wlb": jnp.select([progress < 1 / 6, progress < 1 / 2], [1, 0.1], 0.01),
+    }
+    return config.learning_rate * decay[config.schedule]

@@ -1,0 +1,145 @@
+"""Many runs of one network, spread over the local devices, with progress and checkpoints."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding
+from jax.sharding import PartitionSpec as P
+
+from ptda.progress import Advance
+from ptda.training import checkpoint
+from ptda.training.state import Learned, Network, Problem, State
+from ptda.training.step import initialise, train_round
+
+CHECKPOINT_SECONDS = 30.0
+"""A run is saved after any round that ends this long after its last save."""
+
+
+class Outcome(NamedTuple):
+    """One finished run: what it learned, and each loss term's mean in every round."""
+
+    learned: Learned
+    history: dict[str, np.ndarray]
+
+    @property
+    def diverged(self) -> bool:
+        """Whether any number in it is not finite."""
+        return not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(self))
+
+
+def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..., Any]:
+    """Map `function(shared, *arguments)` over devices by `shard_map`, and lanes by `vmap`."""
+
+    def on_device(shared: Any, *arguments: Any) -> Any:
+        if lanes > 1:
+            return jax.vmap(partial(function, shared))(*arguments)
+        # A batch of one would turn each matrix product into a slower batched one.
+        result = function(shared, *jax.tree.map(lambda a: a[0], arguments))
+        return jax.tree.map(lambda a: a[None], result)
+
+    def everywhere(shared: Any, *arguments: Any) -> Any:
+        specs = (P(), *[P("runs")] * len(arguments))
+        mapped = jax.shard_map(
+            on_device, mesh=mesh, in_specs=specs, out_specs=P("runs"), check_vma=False
+        )
+        return mapped(shared, *arguments)
+
+    return everywhere
+
+
+@lru_cache(maxsize=32)
+def _compiled(network: Network, mesh: Mesh, lanes: int) -> tuple[Any, Any]:
+    def begin(pool: jax.Array, problem: Problem, seed: jax.Array) -> State:
+        return initialise(network, pool, problem, jax.random.key(seed))
+
+    def advance(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> Any:
+        return train_round(network, shared[0], problem, state, shared[1])
+
+    sharding = NamedSharding(mesh, P("runs"))
+    return (
+        jax.jit(_spread(begin, mesh, lanes), out_shardings=sharding),
+        jax.jit(_spread(advance, mesh, lanes), out_shardings=sharding, donate_argnums=2),
+    )
+
+
+def _lanes(network: Network, pool: np.ndarray, runs: int, devices: int) -> int:
+    """How many runs to batch on each device: one on CPU, where batching is slower."""
+    statistics = jax.local_devices()[0].memory_stats()
+    if jax.default_backend() == "cpu" or not statistics:
+        return 1
+    # Generous guesses: a few copies of the pool, a step's activations, and the optimizer.
+    each = 6 * pool.nbytes + 4000 * network.config.batch_size * pool.shape[1] + 2**27
+    most = max(1, statistics["bytes_limit"] // 2 // each)
+    turns = -(-runs // (devices * most))
+    return -(-runs // (devices * turns))
+
+
+def _stack(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def run_all(
+    network: Network,
+    pool: np.ndarray,
+    problems: Sequence[Problem],
+    seeds: Sequence[int],
+    advance: Advance = lambda runs: None,
+    checkpoints: Path | None = None,
+    lanes: int | None = None,
+) -> Iterator[Outcome]:
+    """Train one run for each problem and seed, yielding them in order as they finish.
+
+    Args:
+        network: the method, config and class count.
+        pool: (N, length, channels) float32 inputs that all problems index.
+        problems: of equal shapes.
+        seeds: one for each problem.
+        advance: called after each round with the work done, in runs.
+        checkpoints: where long runs are saved, and resumed from. Each is named by a checksum of
+            all that it depends on, and removed once its run has been yielded.
+        lanes: runs batched by `vmap` on each device; by default as many as pay off.
+    """
+    devices = jax.local_devices()[: len(seeds)]
+    lanes = lanes or _lanes(network, pool, len(seeds), len(devices))
+    mesh, width, rounds = Mesh(devices, ("runs",)), len(devices) * lanes, network.config.rounds
+    begin, train = _compiled(network, mesh, lanes)
+    shared = jax.device_put(pool, NamedSharding(mesh, P()))
+    place = partial(jax.device_put, device=NamedSharding(mesh, P("runs")))
+    identity = checkpoints and checkpoint.digest(network.method.name, repr(network.config), pool)
+
+    for first in range(0, len(seeds), width):
+        members = range(first, min(first + width, len(seeds)))
+        padded = np.resize(members, width)
+        group = _stack([(problems[i], np.uint32(seeds[i])) for i in padded])
+        problem, seed = place(group)
+        state, history = begin(shared, problem, seed), []
+        folder = checkpoints and checkpoints / checkpoint.digest(identity, group)[:16]
+        done, leaves = checkpoint.restore(folder) if folder else (0, [])
+        if done:
+            terms = jax.eval_shape(train, (shared, np.int32(0)), problem, state)[1]
+            state, past = jax.tree.structure((state, terms)).unflatten(leaves)
+            state = place(state)
+            history = [{name: past[name][number] for name in past} for number in range(done)]
+        advance(len(members) * done / rounds)
+
+        saved = time.monotonic()
+        for number in range(done, rounds):
+            state, terms = train((shared, np.int32(number)), problem, state)
+            history.append(jax.device_get(terms))
+            advance(len(members) / rounds)
+            if folder and number + 1 < rounds and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                checkpoint.save(folder, number + 1, (state, _stack(history)))
+                saved = time.monotonic()
+
+        curves = {name: values.T for name, values in _stack(history).items()}
+        finished = Outcome(jax.device_get(state.learned), curves)
+        for lane in range(len(members)):
+            yield jax.tree.map(lambda a, lane=lane: a[lane], finished)
+        if folder and folder.exists():
+            shutil.rmtree(folder)

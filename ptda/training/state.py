@@ -1,0 +1,157 @@
+"""The arrays of a run: what it is given, what it learns, and the network over them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from ptda.methods.base import Memory, Method, Query
+from ptda.networks.backbone import ARCHITECTURES, Backbone, Features, Hook
+from ptda.networks.heads import Perceptron
+from ptda.networks.layers import branch
+from ptda.training.config import Config
+
+ABSENT = -1e4
+"""The logit of a class that the source lacks."""
+CHUNK = 128
+"""Samples in one forward pass outside training."""
+
+
+class Problem(NamedTuple):
+    """Which rows of a shared pool of inputs a run uses. Runs that differ only here compile once.
+
+    Attributes:
+        source_rows: (n,) rows of the pool.
+        source_labels: (n,) integers; -1 marks padding.
+        target_rows: (m,) rows of the pool; -1 marks padding, which comes last.
+        coefficients: a scalar for each of the method's coefficients.
+    """
+
+    source_rows: Any
+    source_labels: Any
+    target_rows: Any
+    coefficients: Mapping[str, Any]
+
+
+def pooled(
+    source_x: Array, source_y: Array, target_x: Array, coefficients: Mapping[str, Any]
+) -> tuple[Array, Problem]:
+    """The pool and problem of one run on (n, length) or (n, length, channels) arrays."""
+    pool = jnp.atleast_3d(jnp.concatenate([source_x, target_x])).astype(jnp.float32)
+    rows = np.arange(len(pool), dtype=np.int32)
+    values = {name: jnp.float32(value) for name, value in coefficients.items()}
+    labels = jnp.asarray(source_y, jnp.int32)
+    return pool, Problem(rows[: len(source_x)], labels, rows[len(source_x) :], values)
+
+
+class Learned(NamedTuple):
+    """All that prediction needs.
+
+    Attributes:
+        params: of the "backbone" and of each head.
+        statistics: running means and variances of batch normalisation.
+        scaling: (2, channels) mean and standard deviation of the source inputs.
+        present: (classes,) which classes the source has.
+        memory: the method's running state.
+        coefficients: the values that the method ran with.
+    """
+
+    params: dict[str, Any]
+    statistics: dict[str, Any]
+    scaling: Array
+    present: Array
+    memory: Memory
+    coefficients: Mapping[str, Array]
+
+
+class State(NamedTuple):
+    """A run between steps. Every step's randomness comes from `key` and the step's number."""
+
+    learned: Learned
+    optimizer: optax.OptState
+    key: Array
+
+
+class Prediction(NamedTuple):
+    """For each sample: its label (-1 is unknown), novelty, class probabilities and embedding."""
+
+    labels: Any
+    novelty: Any
+    probabilities: Any
+    embedding: Any
+
+
+def in_chunks(function: Callable[[Array], Any], rows: Array) -> Any:
+    """`function(rows)`, computed `CHUNK` rows at a time."""
+    size = min(CHUNK, len(rows))
+    padded = jnp.pad(rows, (0, -len(rows) % size)).reshape(-1, size)
+    results = jax.lax.map(function, padded)
+    return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:])[: len(rows)], results)
+
+
+def standardise(learned: Learned, x: Array) -> Array:
+    """Scale (n, length, channels) inputs as the source was scaled."""
+    mean, deviation = learned.scaling[:, None, None]
+    return (x - mean) / deviation
+
+
+@dataclass(frozen=True)
+class Network:
+    """A method's backbone and heads. It holds no arrays, so it can be a static argument."""
+
+    method: Method
+    config: Config
+    classes: int
+
+    @property
+    def backbone(self) -> Backbone:
+        outputs = self.classes + self.method.open_set
+        return Backbone(ARCHITECTURES[self.config.backbone], outputs, self.config.convolution)
+
+    def perceptron(self, name: str) -> Perceptron:
+        outputs = self.classes if self.method.heads[name].per_class else 1
+        return Perceptron(self.backbone.architecture.head, outputs)
+
+    def _mask(self, learned: Learned, logits: Array) -> Array:
+        present = jnp.pad(learned.present, (0, int(self.method.open_set)), constant_values=True)
+        return jnp.where(present[None], logits, ABSENT)
+
+    def embed(
+        self,
+        learned: Learned,
+        x: Array,
+        seed: Array | None = None,
+        learn: bool = False,
+        hook: Hook | None = None,
+    ) -> tuple[Features, dict[str, Any]]:
+        """The features of standardised inputs, and the batch statistics after seeing them."""
+        variables = {"params": learned.params["backbone"], "statistics": learned.statistics}
+        result: Any = self.backbone.apply(variables, x, seed, learn, hook, mutable="statistics")
+        features, changed = result
+        return features._replace(logits=self._mask(learned, features.logits)), changed["statistics"]
+
+    def head(self, learned: Learned, seed: Array | None, name: str, x: Array) -> Array:
+        """Apply one of the method's heads, or the backbone's "classifier", to (n, d) inputs."""
+        logits: Any
+        if name == "classifier":
+            variables = {"params": learned.params["backbone"]}
+            logits = self.backbone.apply(variables, x, seed, method="classify")
+            return self._mask(learned, logits)
+        seed = branch(seed, list(self.method.heads).index(name))
+        logits = self.perceptron(name).apply({"params": learned.params[name]}, x, seed)
+        return logits if self.method.heads[name].per_class else logits[:, 0]
+
+    def predict(self, learned: Learned, x: Array) -> Prediction:
+        """Label raw (n, length) or (n, length, channels) inputs, in one batch."""
+        head = partial(self.head, learned, None)
+        with jax.default_matmul_precision(self.config.precision):
+            features, _ = self.embed(learned, standardise(learned, jnp.atleast_3d(x)))
+            query = Query(features, learned.present, learned.memory, learned.coefficients, head)
+            labels, novelty = self.method.predict(query)
+        return Prediction(labels, novelty, features.probabilities, features.embedding)

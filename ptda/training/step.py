@@ -1,0 +1,202 @@
+"""The one train step, and the pure run built from it. No function here sees a target label."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from ptda.methods.base import Batch, Sizes, Survey
+from ptda.networks.backbone import Features, Hook
+from ptda.networks.initialisation import xavier
+from ptda.training.config import learning_rate, optimizer
+from ptda.training.state import Learned, Network, Problem, State, in_chunks, standardise
+
+Terms = dict[str, Array]
+
+
+def _scaling(pool: Array, problem: Problem) -> Array:
+    """The source's mean and standard deviation in each channel."""
+    used = (problem.source_labels >= 0)[:, None]
+    means = in_chunks(lambda rows: pool[rows].mean(1), problem.source_rows)
+    mean = means.mean(0, where=used, keepdims=True)
+    # Dividing by the range first keeps the squares of huge or tiny units within float32.
+    unit = jnp.maximum(pool.max((0, 1)) - pool.min((0, 1)), 1e-30)[None]
+    unit = 2 ** jnp.round(jnp.log2(unit))
+    squares = in_chunks(
+        lambda rows: (((pool[rows] - mean[None]) / unit[None]) ** 2).mean(1), problem.source_rows
+    )
+    deviation = unit * jnp.sqrt(squares.mean(0, where=used, keepdims=True))
+    return jnp.concatenate([mean, jnp.where(deviation > 1e-6 * jnp.abs(mean), deviation, 1)])
+
+
+def initialise(network: Network, pool: Array, problem: Problem, key: Array) -> State:
+    """The state before the first step, for an (N, length, channels) pool of inputs."""
+    method, width = network.method, network.backbone.architecture.neck[1]
+    run_key, weights_key = jax.random.split(key)
+    variables = network.backbone.init(weights_key, pool[:1])
+    params = {"backbone": variables["params"]}
+    for name, head in method.heads.items():
+        example = jnp.zeros((1, width * (network.classes if head.conditional else 1)))
+        params[name] = network.perceptron(name).init(weights_key, example)["params"]
+    params = xavier(params, weights_key)
+    learned = Learned(
+        params,
+        dict(variables["statistics"]),
+        _scaling(pool, problem),
+        jax.nn.one_hot(problem.source_labels, network.classes).any(0),
+        method.init(Sizes(network.classes, width, len(problem.target_rows))),
+        problem.coefficients,
+    )
+    return State(learned, optimizer(network.config).init(params), jax.random.key_data(run_key))
+
+
+def forward(
+    network: Network,
+    learned: Learned,
+    source_x: Array,
+    labels: Array,
+    target_x: Array,
+    target_rows: Array,
+    progress: Array,
+    key: Array,
+    seeds: Array | None,
+) -> tuple[Batch, dict[str, Any]]:
+    """What a loss reads of two equal batches of standardised inputs, and the new statistics.
+
+    `key` is the method's own. `seeds` are three uint32 for dropout, or None for no dropout.
+    """
+    backbone_seed, heads_seed, embed_seed = [None] * 3 if seeds is None else seeds
+    size = len(labels)
+    inputs = jnp.concatenate([source_x, target_x]) if network.method.adapts else source_x
+    features, statistics = network.embed(learned, inputs, backbone_seed, learn=True)
+
+    def embed(inputs: Array, hook: Hook | None = None) -> Features:
+        return network.embed(learned, inputs, embed_seed, hook=hook)[0]
+
+    batch = Batch(
+        source=Features(*(part[:size] for part in features)),
+        target=Features(*(part[size:] for part in features)),
+        labels=labels,
+        present=learned.present,
+        target_inputs=target_x,
+        target_rows=target_rows,
+        memory=learned.memory,
+        coefficients=learned.coefficients,
+        progress=progress,
+        key=key,
+        head=partial(network.head, learned, heads_seed),
+        embed=embed,
+        depth=len(network.backbone.architecture.blocks),
+    )
+    return batch, statistics
+
+
+def _source_odds(network: Network, labels: Array) -> Array:
+    """The running total of each source sample's chance of being drawn, ending at 1."""
+    members = jax.nn.one_hot(labels, network.classes, dtype=jnp.int32)
+    # Whole counts keep the total exact, so that padding is never drawn.
+    seen, sizes = members.cumsum(0), members.sum(0, keepdims=True)
+    total = (seen / jnp.maximum(sizes, 1) if network.config.balanced else seen).sum(1)
+    return total / total[-1]
+
+
+def train_step(
+    network: Network, pool: Array, problem: Problem, odds: Array, state: State, step: Array
+) -> tuple[State, Terms]:
+    """Draw a batch from each domain and descend the sum of the method's loss terms."""
+    config, learned = network.config, state.learned
+    key = jax.random.fold_in(jax.random.wrap_key_data(state.key), step)
+    words = jax.lax.optimization_barrier(
+        jax.random.bits(key, (2 * config.batch_size + 5,), "uint32")
+    )
+    key, seeds = jax.random.wrap_key_data(words[:2], impl="threefry2x32"), words[2:5]
+    first, second = (words[5:].reshape(2, -1) >> 8).astype(jnp.float32) / 2**24
+    sources = jnp.searchsorted(odds, first, side="right", method="compare_all")
+    count = (problem.target_rows >= 0).sum()
+    targets = jnp.minimum((second * count).astype(jnp.int32), count - 1)
+    source_x = standardise(learned, pool[problem.source_rows[sources]])
+    target_x = standardise(learned, pool[problem.target_rows[targets]])
+    labels, progress = problem.source_labels[sources], step / config.steps
+
+    def loss(params: dict[str, Any]) -> tuple[Array, tuple[Mapping[str, Array], Learned]]:
+        current = learned._replace(params=params)
+        batch, statistics = forward(
+            network, current, source_x, labels, target_x, targets, progress, key, seeds
+        )
+        terms = network.method.loss(batch)
+        after = learned._replace(statistics=statistics, memory=network.method.update(batch))
+        return jnp.asarray(sum(terms.values())), (terms, after)
+
+    gradient, (terms, after) = jax.grad(loss, has_aux=True)(learned.params)
+    direction, moments = optimizer(config).update(gradient, state.optimizer, learned.params)
+    rate = learning_rate(config, progress)
+    params = optax.tree.add_scale(learned.params, -rate, direction)
+    return State(after._replace(params=params), moments, state.key), dict(terms)
+
+
+def _refresh(network: Network, pool: Array, problem: Problem, state: State, step: Array) -> State:
+    learned = state.learned
+
+    def embed(rows: Array) -> Features:
+        return network.embed(learned, standardise(learned, pool[rows]))[0]
+
+    # Padding repeats a real row, so that no other run's samples can reach this one.
+    valid = problem.target_rows >= 0
+    target_rows = jnp.where(valid, problem.target_rows, problem.target_rows[0])
+    survey = Survey(
+        source=in_chunks(embed, problem.source_rows),
+        target=in_chunks(embed, target_rows),
+        source_inputs=standardise(learned, pool[problem.source_rows]),
+        target_inputs=standardise(learned, pool[target_rows]),
+        members=jax.nn.one_hot(problem.source_labels, network.classes),
+        valid=valid,
+        memory=learned.memory,
+        coefficients=learned.coefficients,
+        progress=step / network.config.steps,
+        key=jax.random.fold_in(jax.random.wrap_key_data(state.key), network.config.steps + step),
+    )
+    return state._replace(learned=learned._replace(memory=network.method.refresh(survey)))
+
+
+def train_round(
+    network: Network, pool: Array, problem: Problem, state: State, number: Array
+) -> tuple[State, Terms]:
+    """Scan over one round of steps, then refresh the method's memory. Also gives the mean terms."""
+    config = network.config
+    pool, problem = jax.tree.map(jnp.asarray, (pool, problem))
+    step = partial(train_step, network, pool, problem, _source_odds(network, problem.source_labels))
+    steps = number * config.round_steps + jnp.arange(config.round_steps)
+    done = jnp.minimum(steps[-1] + 1, config.steps)
+
+    def step_if_due(state: State, index: Array) -> tuple[State, Terms]:
+        idle = optax.tree.zeros_like(jax.eval_shape(step, state, index)[1])
+        return jax.lax.cond(index < done, step, lambda state, _: (state, idle), state, index)
+
+    with jax.default_matmul_precision(config.precision):
+        uneven = config.steps % config.round_steps
+        state, terms = jax.lax.scan(step_if_due if uneven else step, state, steps)
+        state = _refresh(network, pool, problem, state, done)
+    return state, {name: values.sum() / (done - steps[0]) for name, values in terms.items()}
+
+
+def train(network: Network, pool: Array, problem: Problem, key: Array) -> tuple[Learned, Terms]:
+    """A whole run, as a pure function for `jax.jit`, `jax.vmap` and `jax.pmap`.
+
+    Args:
+        network: the method, config and class count (static).
+        pool: (N, length, channels) inputs of both domains.
+        problem: which rows are source and target, and the method's coefficients.
+        key: `jax.random.key(seed)` gives the run that `fit` makes for that seed.
+
+    Returns:
+        What was learned, and each loss term's mean in every round.
+    """
+    pool, problem = jax.tree.map(jnp.asarray, (pool, problem))
+    state = initialise(network, pool, problem, key)
+    rounds = jnp.arange(network.config.rounds)
+    state, history = jax.lax.scan(partial(train_round, network, pool, problem), state, rounds)
+    return state.learned, history
