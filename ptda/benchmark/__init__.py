@@ -1,0 +1,1 @@
+"""Tasks, sweeps, metrics and rank statistics."""

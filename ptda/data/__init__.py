@@ -1,0 +1,1 @@
+"""Recordings: file readers, the recordings table, public data sets, splits and windows."""

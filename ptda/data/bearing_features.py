@@ -1,0 +1,128 @@
+"""The default front end for bearings: envelope order spectra in four bands, real or simulated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from ptda.data.batching import map_windows
+from ptda.data.recording import Recording, shares
+from ptda.signal.bearing import CLASSES, Orders
+from ptda.signal.resampling import power_of_two
+from ptda.signal.simulator import Simulator, simulate_fault
+from ptda.signal.spectra import Bands, band_envelopes, order_spectrum
+
+LOWEST, HIGHEST = 0.03, 0.44
+"""The analysed range, as fractions of the sample rate. Recorders roll off above it."""
+
+
+@dataclass(frozen=True)
+class BearingFrontEnd:
+    """How windows become network inputs.
+
+    Attributes:
+        orders: of the bearing.
+        sample_rate: Hz; every recording is brought to it first.
+        bands: demodulation bands, as fractions of that rate.
+        span: revolutions in a window.
+        bins: how many to keep; bin k is order k / span.
+        reference: each band's level on the healthy machine, from `calibrate`.
+        loudness: the most that a band's level over the reference can add to its features.
+        simulator: makes the faults.
+    """
+
+    orders: Orders
+    sample_rate: float
+    bands: Bands
+    span: int
+    bins: int
+    reference: tuple[float, ...] = ()
+    loudness: float = 2.0
+    simulator: Simulator = Simulator()
+
+    @classmethod
+    def design(cls, orders: Orders, sample_rate: float, shaft_hz: float) -> "BearingFrontEnd":
+        """Cover four harmonics of the fastest fault, in bands wide enough to carry three."""
+        span = max(10, int(np.ceil(50 / max(orders))))
+        bins = 64 * int(np.ceil(4.5 * max(orders) * span / 64))
+        whole = HIGHEST - LOWEST
+        width = float(np.clip(4 * max(orders) * shaft_hz / sample_rate, whole / 4, whole))
+        lows = np.linspace(LOWEST, HIGHEST - width, 4).tolist()
+        return cls(orders, sample_rate, tuple((low, low + width) for low in lows), span, bins)
+
+    def spectra(self, signal: Array, revolutions: Array, span: int) -> tuple[Array, Array]:
+        """Envelope order spectra over the mean envelope, (bins, bands), and that mean, (bands,)."""
+        bins = self.bins * span // self.span
+        envelopes = band_envelopes(signal, revolutions, self.bands, span, power_of_two(4 * bins))
+        taper = np.hanning(len(envelopes)).astype(np.float32)
+        level = jnp.maximum(taper @ envelopes / taper.sum(), 1e-30)
+        return order_spectrum(envelopes / level[None])[:bins], level
+
+    def features(self, signal: Array, revolutions: Array, reference: Array) -> Array:
+        """(bins, bands): log lines over the spectrum's floor, offset by the band's loudness."""
+        spectra, level = self.spectra(signal, revolutions, self.span)
+        floor = jnp.exp(jnp.log(spectra + 1e-6).mean(0, keepdims=True))
+        loudness = jnp.tanh(jnp.log10(level / reference))
+        return jnp.log1p(spectra / floor) + self.loudness * loudness[None]
+
+    def windows(self, recordings: list[Recording], total: int) -> list[Recording]:
+        """`total` evenly spread windows, shared equally among the recordings that hold one."""
+        usable = [recording for recording in recordings if recording.turns >= self.span]
+        counts = shares(total, len(usable))
+        return [w for r, count in zip(usable, counts) for w in r.windows(self.span, count)]
+
+    def calibrate(self, healthy: list[Recording]) -> "BearingFrontEnd":
+        """With the band levels of these healthy recordings as the reference."""
+        levels = self.analyse(self.windows(healthy, 64), self.span)[1]
+        return replace(self, reference=tuple(np.median(levels, 0).tolist()))
+
+    def analyse(self, windows: Sequence[Recording], span: int) -> tuple[np.ndarray, np.ndarray]:
+        """The `spectra` of windows of `span` revolutions, stacked."""
+        return map_windows(partial(_spectra, replace(self, reference=()), span), windows)
+
+    def measure(self, windows: Sequence[Recording]) -> np.ndarray:
+        """(windows, bins, bands) features of real windows."""
+        return self._map(windows)
+
+    def simulate(
+        self, healthy: list[Recording], per_class: int, first: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Features and labels of `per_class` windows of each class, with seeds from `first` on."""
+        windows = self.windows(healthy, per_class * len(CLASSES))
+        numbers = np.arange(first, first + len(windows), dtype=np.int32)
+        return self._map(windows, numbers), numbers % len(CLASSES)
+
+    def _map(self, windows: Sequence[Recording], *numbers: np.ndarray) -> np.ndarray:
+        # The reference is passed as an array, so that another machine reuses the compilation.
+        function = partial(_features, replace(self, reference=()), np.float32(self.reference))
+        return map_windows(function, windows, *numbers)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _spectra(
+    front: BearingFrontEnd, span: int, signals: Array, revolutions: Array
+) -> tuple[Array, Array]:
+    return jax.vmap(partial(front.spectra, span=span))(signals, revolutions)
+
+
+@partial(jax.jit, static_argnums=0)
+def _features(
+    front: BearingFrontEnd,
+    reference: Array,
+    signals: Array,
+    revolutions: Array,
+    numbers: Array | None = None,
+) -> Array:
+    def one(signal: Array, angle: Array, number: Array | None) -> Array:
+        if number is not None:
+            key, label = jax.random.key(number), number % len(CLASSES)
+            signal = simulate_fault(
+                key, signal, angle, front.orders, label, front.span, front.simulator
+            )
+        return front.features(signal, angle, reference)
+
+    return jax.vmap(one)(signals, revolutions, numbers)

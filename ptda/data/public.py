@@ -1,0 +1,99 @@
+"""Readers of the public data sets."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ptda.data.download import Entry, catalogue, fetch
+from ptda.data.readers import read_channels
+from ptda.data.recording import Recording
+from ptda.errors import InputError, require_choice
+from ptda.files import sha256
+from ptda.signal.bearing import Orders, fault_orders
+from ptda.signal.tachometer import shaft_angle
+
+_6205 = Orders(inner=5.4152, outer=3.5848, ball=4.7135, cage=0.3983)
+ORDERS = {
+    "cwru": _6205,
+    "hit_sm": _6205,
+    # Unpublished. Inner and outer were measured from labelled records; the others are guesses.
+    "uestc": Orders(inner=4.92, outer=3.0, ball=3.98, cage=0.38),
+    # N205 and NU205 with an assumed pitch of 38.5 mm. Sources disagree.
+    "jnu": Orders(inner=6.50, outer=4.09, ball=5.32, cage=0.409),
+    "ottawa": fault_orders(9, 7.94, 38.52),
+}
+ENCODER_PULSES = 1024
+
+
+def _steady(entry: Entry, signal: np.ndarray, rpm: float | None = None) -> Recording:
+    speed = rpm or float(entry.rpm)
+    return Recording.steady(signal, float(entry.sample_rate), speed, entry.label, entry.file)
+
+
+def read_cwru(path: Path, entry: Entry) -> Recording:
+    """The drive-end channel with the record's own number, or the only one there is."""
+    channels = {channel.name: channel.values for channel in read_channels(path).channels}
+    stems = [name.removesuffix("_DE_time") for name in channels if name.endswith("_DE_time")]
+    own = f"X{path.stem.zfill(3)}"
+    if own not in stems and len(stems) != 1:
+        raise InputError(f"it has no variable {own}_DE_time. Download it again.")
+    stem = own if own in stems else stems[0]
+    rpm = channels.get(f"{stem}RPM")
+    return _steady(entry, channels[f"{stem}_DE_time"], None if rpm is None else float(rpm[0]))
+
+
+def _read_single(path: Path, entry: Entry) -> Recording:
+    return _steady(entry, read_channels(path).only().values)
+
+
+def _read_phm2009(path: Path, entry: Entry) -> Recording:
+    try:
+        columns = pd.read_csv(path, sep=r"\s+", header=None, dtype=np.float32).to_numpy()
+        signal, tacho = columns[:, :2], columns[:, 2]
+    except Exception as error:
+        raise InputError("it is not a zip of three columns. Download it again.") from error
+    angle = shaft_angle(tacho, 10)
+    return Recording(signal, float(entry.sample_rate), angle, entry.label, entry.file)
+
+
+def read_ottawa(path: Path, entry: Entry) -> Recording:
+    """`Channel_1` is the vibration and `Channel_2` the encoder."""
+    contents = read_channels(path)
+    signal = contents.named("Channel_1").values.astype(np.float32)[:, None]
+    angle = shaft_angle(contents.named("Channel_2").values, ENCODER_PULSES)
+    return Recording(signal, float(entry.sample_rate), angle, entry.label, entry.file)
+
+
+READERS: dict[str, Callable[[Path, Entry], Recording]] = {
+    "cwru": read_cwru,
+    "hit_sm": _read_single,
+    "uestc": _read_single,
+    "jnu": _read_single,
+    "phm2009": _read_phm2009,
+    "ottawa": read_ottawa,
+}
+
+
+def read_entry(entry: Entry) -> Recording:
+    """One catalogued file, downloaded if it is missing."""
+    path = fetch(entry)
+    try:
+        recording = READERS[entry.dataset](path, entry)
+        if not np.isfinite(recording.signal).all():
+            raise InputError("it has missing samples.")
+    except InputError as error:
+        raise InputError(f"{path}: {error} If you delete it, ptda downloads it.") from error
+    return recording
+
+
+def recordings(dataset: str) -> Iterator[Recording]:
+    """Every recording of a public data set, one at a time."""
+    require_choice("data set", dataset, READERS)
+    return map(read_entry, catalogue(dataset))
+
+
+def checksums(dataset: str) -> dict[str, str]:
+    """The SHA-256 of each file as it lies on disk."""
+    return {entry.file: sha256(fetch(entry)) for entry in catalogue(dataset)}

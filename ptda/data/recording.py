@@ -1,0 +1,86 @@
+"""A vibration recording with its shaft angle, and the ways of cutting it."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from scipy.signal import firwin, resample_poly
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Unbroken samples from one or more sensors.
+
+    Attributes:
+        signal: (n, channels) float32.
+        sample_rate: Hz.
+        revolutions: (n,) float64 shaft angle, never decreasing.
+        label: its class, or "" if that is not known.
+        name: where it came from.
+    """
+
+    signal: np.ndarray
+    sample_rate: float
+    revolutions: np.ndarray
+    label: str = ""
+    name: str = ""
+
+    @classmethod
+    def steady(
+        cls, signal: np.ndarray, sample_rate: float, rpm: float, label: str = "", name: str = ""
+    ) -> "Recording":
+        """An (n,) or (n, channels) signal at constant speed."""
+        columns = np.asarray(signal, np.float32).reshape(len(signal), -1)
+        return cls(
+            columns, sample_rate, np.arange(len(signal)) * (rpm / 60 / sample_rate), label, name
+        )
+
+    @property
+    def turns(self) -> float:
+        """Revolutions from the first sample to the last."""
+        return float(self.revolutions[-1] - self.revolutions[0])
+
+    @property
+    def shaft_hz(self) -> float:
+        """The mean speed, in revolutions a second."""
+        return self.turns * self.sample_rate / max(len(self.signal) - 1, 1)
+
+    def cut(self, start: int, stop: int) -> "Recording":
+        """The samples from `start` up to but not including `stop`."""
+        return replace(
+            self, signal=self.signal[start:stop], revolutions=self.revolutions[start:stop]
+        )
+
+    def stretch(self, start: float, stop: float) -> "Recording":
+        """The part between two shares of the length. Stretches that only touch share no sample."""
+        return self.cut(int(start * len(self.signal)), int(stop * len(self.signal)))
+
+    def at_rate(self, sample_rate: float) -> "Recording":
+        """The same recording at another rate, flat up to 0.44 of the lower of the two."""
+        ratio = Fraction(sample_rate / self.sample_rate).limit_denominator(1000)
+        if ratio == 1:
+            return self
+        up, down = ratio.as_integer_ratio()
+        taps = firwin(64 * max(up, down) + 1, 0.96 / max(up, down), window=("kaiser", 7.0))
+        signal = resample_poly(self.signal, up, down, window=taps, padtype="mean")
+        places = np.arange(len(signal)) * (down / up)
+        revolutions = np.interp(places, np.arange(len(self.signal)), self.revolutions)
+        return replace(
+            self, signal=signal.astype(np.float32), sample_rate=sample_rate, revolutions=revolutions
+        )
+
+    def windows(self, span: float, count: int | None = None) -> list["Recording"]:
+        """Evenly spread windows of `span` revolutions; by default, as many as overlap by half."""
+        room = self.turns - span
+        if room < 0:
+            return []
+        count = int(2 * room / span) + 1 if count is None else count
+        angles = self.revolutions[0] + np.linspace(0, room, count)
+        starts = np.searchsorted(self.revolutions, angles, side="right") - 1
+        stops = np.searchsorted(self.revolutions, self.revolutions[starts] + span) + 1
+        return [self.cut(start, stop) for start, stop in zip(starts, stops)]
+
+
+def shares(total: int, parts: int) -> np.ndarray:
+    """`total` divided into `parts` nearly equal whole numbers."""
+    return np.diff(np.linspace(0, total, parts + 1).round().astype(int))

@@ -1,0 +1,141 @@
+"""Reads the recordings table: which files to use, and what is known about each."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ptda.data.readers import check_file
+from ptda.data.text import parse_number, read_text
+from ptda.errors import InputError
+
+MAX_ROWS = 10_000
+RATES = (100.0, 1e7)
+SPEEDS = (6.0, 300_000.0)
+COLUMNS = ("path", "sample_rate", "rpm", "tacho", "pulses_per_rev", "speed", "channel", "label")
+_EMPTY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One recording of the table.
+
+    Attributes:
+        line: its line in the table.
+        path: as the table gives it.
+        file: where that leads.
+        sample_rate, rpm, tacho, pulses_per_rev, speed, channel: the columns; None or "" if empty.
+        label: "healthy", a fault's name, or "" for a recording to diagnose.
+    """
+
+    line: int
+    path: str
+    file: Path
+    sample_rate: float | None = None
+    rpm: float | None = None
+    tacho: str = ""
+    pulses_per_rev: int = 0
+    speed: str = ""
+    channel: str = ""
+    label: str = ""
+
+    def problem(self, error: object) -> str:
+        """A line for a list of problems."""
+        return f"line {self.line}, {self.path}: {error}"
+
+
+def refuse(table: Path, problems: list[str]) -> None:
+    """Raise one error that lists every problem, if there are any."""
+    if problems:
+        raise InputError("\n  ".join([f"{table} has {len(problems)} problem(s):", *problems]))
+
+
+def _column(cell: str) -> str:
+    """ "Sample Rate (Hz)" is sample_rate. Any other unit keeps a column from being recognised."""
+    name = re.sub(r"[\s_]*[(\[](hz|rpm)[)\]]$", "", cell.strip().casefold())
+    squeezed = re.sub(r"[\s_-]", "", name)
+    return next((known for known in COLUMNS if known.replace("_", "") == squeezed), "")
+
+
+def _records(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, and the numbered rows below it, by whichever separator shows most columns."""
+    lines = text.split("\n")
+    found = [
+        (sum(map(bool, header)), -number, separator, header)
+        for number, line in enumerate(lines[:50])
+        for separator in ",;\t|"
+        if "path" in (header := [_column(cell.strip(' "')) for cell in line.split(separator)])
+    ]
+    if not found:
+        raise InputError(f"it has no header row with a `path` column. Use: {', '.join(COLUMNS)}.")
+    _, start, separator, _ = max(found)
+    reader = csv.reader(
+        io.StringIO("\n".join(lines[-start:])), delimiter=separator, skipinitialspace=True
+    )
+    header = [_column(cell) for cell in next(reader)]
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise InputError(f"it has the column {twice.pop()} twice. Delete one.")
+    return header, [(reader.line_num - start, cells) for cells in reader if "".join(cells).strip()]
+
+
+def _number(
+    cells: dict[str, str], column: str, unit: str, limits: tuple[float, float]
+) -> float | None:
+    if not cells[column]:
+        return None
+    text = cells[column].casefold().removesuffix(unit).strip()
+    scale = 1000 if text.endswith("k") else 1
+    try:
+        return scale * parse_number(text.removesuffix("k"), limits[0] / scale, limits[1] / scale)
+    except InputError as error:
+        raise InputError(f"{column} {error}") from None
+
+
+def _row(line: int, cells: dict[str, str], folder: Path) -> Row:
+    rate, rpm = _number(cells, "sample_rate", "hz", RATES), _number(cells, "rpm", "rpm", SPEEDS)
+    pulses = _number(cells, "pulses_per_rev", "", (1, 2**16 - 1)) if cells["tacho"] else 0
+    if not cells["path"]:
+        raise InputError("the path is empty. Fill it in, or delete the row.")
+    if not (rpm or cells["tacho"] or cells["speed"]):
+        raise InputError("it has no speed. Give `rpm`, `tacho` with `pulses_per_rev`, or `speed`.")
+    if pulses is None or pulses % 1:
+        raise InputError("a `tacho` needs a whole number in `pulses_per_rev`.")
+    file = folder / Path(cells["path"].replace("\\", "/")).expanduser()
+    texts = {name: cells[name] for name in ("tacho", "speed", "channel", "label")}
+    return Row(line, cells["path"], file, rate, rpm, pulses_per_rev=int(pulses), **texts)
+
+
+def read_table(table: Path) -> tuple[list[Row], list[str], set[str]]:
+    """The rows that make sense, a line for each that does not, and the labels of both."""
+    try:
+        check_file(table)
+        if table.stat().st_size > 1000 * MAX_ROWS:
+            raise InputError(f"it is past the limit of {MAX_ROWS:,} rows. Split it.")
+        header, records = _records(read_text(table))
+        if len(records) > MAX_ROWS:
+            raise InputError(f"it is past the limit of {MAX_ROWS:,} rows. Split it.")
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{table}: {error}") from None
+
+    # Labels that differ only in case are one class, under the first spelling.
+    labels = {name: name for name in ("healthy", "inner", "outer", "ball")}
+    labels |= {"unknown": "", "normal": "healthy"}
+    rows, problems, used = [], [], set()
+    for line, record in records:
+        cells = dict.fromkeys(COLUMNS, "") | {
+            name: "" if cell.strip().casefold() in _EMPTY else cell.strip()
+            for name, cell in zip(header, record)
+        }
+        is_note = record[0].startswith("#") and not any(cells[name] for name in COLUMNS[1:])
+        if is_note or [_column(cell) for cell in record] == header:
+            continue
+        cells["label"] = labels.setdefault(cells["label"].casefold(), cells["label"])
+        used.add(cells["label"])
+        try:
+            if "".join(record[len(header) :]).strip():
+                raise InputError("it has more cells than the header. Quote any with a separator.")
+            rows.append(_row(line, cells, table.parent))
+        except (InputError, RuntimeError) as error:  # the second is from an unknown ~user
+            problems.append(f"line {line}, {cells['path']}: {error}")
+    return rows, problems, used
