@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -86,12 +85,7 @@ class Sweep:
 
 
 def _reader(sweep: Sweep) -> ModuleType:
-    if not sweep.preparation.tfds:
-        return public
-    try:
-        return import_module("ptda.data.tfds")
-    except ImportError as error:
-        raise InputError("Reading through TFDS needs ptda's `tfds` extra. Install it.") from error
+    return public.through_tfds() if sweep.preparation.tfds else public
 
 
 def _describe(sweep: Sweep, runs: list[Run]) -> dict[str, Any]:
@@ -109,6 +103,7 @@ def _describe(sweep: Sweep, runs: list[Run]) -> dict[str, Any]:
         "tasks": list(dict.fromkeys(run.task for run in runs)),
         "rates": list(dict.fromkeys(run.rate for run in runs)),
         "seeds": list(dict.fromkeys(run.seed for run in runs)),
+        "runs": len(runs),
         "config": settings,
         "coefficients": {run.method.name: dict(run.method.coefficients) for run in runs},
         "grid": [[name, list(map(float, values))] for name, values in sweep.grid.items()],

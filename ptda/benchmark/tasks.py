@@ -55,13 +55,31 @@ def _task(source: str, target: str, letters: str, classes: str) -> Task:
 
 
 def _gearbox(source: str, target: str) -> Benchmark:
-    splits = "HCIWKP// HCIW/KP/ HIWKP//C HI/WK/CP HIWP/K/C HIW/KP/C HWK/I/CP HCIK/W/P".split()
+    splits = [
+        "HCIWKP//",
+        "HCIW/KP/",
+        "HIWKP//C",
+        "HI/WK/CP",
+        "HIWP/K/C",
+        "HIW/KP/C",
+        "HWK/I/CP",
+        "HCIK/W/P",
+    ]
     tasks = {f"T{n}": _task(source, target, "HCIWKP", split) for n, split in enumerate(splits, 1)}
     return Benchmark("phm2009", "asy-wlb", tuple(f"spur {n}" for n in (1, 6, 7, 2, 4, 8)), tasks)
 
 
 def _ottawa(files: str | None) -> Benchmark:
-    splits = "HIOBC// HIO/BC/ HIOB//C HI/O/BC HIB/O/C HIB/O/C HOB/I/C HIO/B/C".split()
+    splits = [
+        "HIOBC//",
+        "HIO/BC/",
+        "HIOB//C",
+        "HI/O/BC",
+        "HIB/O/C",
+        "HIB/O/C",
+        "HOB/I/C",
+        "HIO/B/C",
+    ]
     rows = enumerate(zip("AAAAAABC", "BBBBBCDD", splits), 1)
     tasks = {
         f"O{n}": _task(f"-{source}-", f"-{target}-", "HIOBC", split)

@@ -33,7 +33,9 @@ def map_windows(function: Callable[..., Any], windows: Sequence[Recording], *val
         size = int(np.clip(BATCH_SAMPLES // length, 1, 16))
         for rows in np.split(members, range(size, len(members), size)):
             full = np.resize(rows, size)
-            signals, angles = map(np.stack, zip(*(_padded(windows[i], length) for i in full)))
+            signals, angles = map(
+                np.stack, zip(*(_padded(windows[i], length) for i in full.tolist()))
+            )
             result = jax.device_get(function(signals, angles, *(value[full] for value in values)))
             results.append(jax.tree.map(lambda a, n=len(rows): a[:n], result))
             order.append(rows)

@@ -98,7 +98,9 @@ class BearingFrontEnd:
 
     def _map(self, windows: Sequence[Recording], *numbers: np.ndarray) -> np.ndarray:
         # The reference is passed as an array, so that another machine reuses the compilation.
-        function = partial(_features, replace(self, reference=()), np.float32(self.reference))
+        function = partial(
+            _features, replace(self, reference=()), np.array(self.reference, np.float32)
+        )
         return map_windows(function, windows, *numbers)
 
 

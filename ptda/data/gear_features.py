@@ -1,6 +1,5 @@
 """Front ends that need no bearing geometry, for machines with some labelled faults."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,7 +1,9 @@
 """Readers of the public data sets."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -97,3 +99,11 @@ def recordings(dataset: str) -> Iterator[Recording]:
 def checksums(dataset: str) -> dict[str, str]:
     """The SHA-256 of each file as it lies on disk."""
     return {entry.file: sha256(fetch(entry)) for entry in catalogue(dataset)}
+
+
+def through_tfds() -> ModuleType:
+    """The module whose `recordings` and `checksums` go through TensorFlow Datasets."""
+    try:
+        return import_module("ptda.data.tfds")
+    except ImportError as error:
+        raise InputError("Reading through TFDS needs ptda's `tfds` extra. Install it.") from error

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +38,7 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
     """The separator and decimal mark, from the first lines."""
     filled = [line.strip() for line in lines if line.strip(_BLANK)]
     body = filled[-min(40, len(filled) // 2 + 1) :]
-    bare = [re.sub(r'"[^"]*"', "0", line) for line in body]
+    bare = [re.sub(r'"[^"]*"', "0.", line) for line in body]
 
     def mostly(pattern: str, rows: list[str] = bare) -> bool:
         return sum(bool(re.search(pattern, line)) for line in rows) > len(rows) / 2
@@ -58,7 +58,7 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
                     "Add a header row, or save it with decimal points."
                 )
             separator = "," if not padded and "," in titles[-1] else ";"
-    separator = separator or (" " if mostly(r"[\d\"] +[+\-\d\"]") else ";")
+    separator = separator or (" " if mostly(r"[\d.] +[+\-\d.]") else ";")
     cells = [cell for line in body for cell in _cells(line, separator) if _NUMBER.fullmatch(cell)]
     return separator, "," if any("," in cell for cell in cells) else "."
 
@@ -97,7 +97,7 @@ def _layout(rows: list[list[str]]) -> tuple[int, int, list[int]]:
     """The first row of samples, the number of columns, and which of them hold numbers."""
     filled = [row for row in rows if any(row)]
     body = filled[len(filled) // 2 :][-40:]
-    width = Counter(map(len, body)).most_common(1)[0][0]
+    width = statistics.mode([*map(len, body), 0])
 
     def is_sample(cell: str) -> bool:
         return bool(_NUMBER.fullmatch(cell)) or cell.casefold() in MISSING
@@ -105,14 +105,18 @@ def _layout(rows: list[list[str]]) -> tuple[int, int, list[int]]:
     numeric = [
         column
         for column in range(width)
-        if sum(len(row) > column and is_sample(row[column]) for row in body) > len(body) / 2
+        if sum(len(row) > column and is_sample(row[column]) for row in body) > len(body) / 5
     ]
     used = [number for number, row in enumerate(rows) if any(row)]
     fits = [len(row) == width and all(is_sample(row[c]) for c in numeric) for row in filled]
-    starts = [used[i] for i in range(len(used)) if all(fits[i : i + 8])]
+    # A row of units may hold dashes, which otherwise stand for missing samples.
+    starts = [used[i] for i in range(len(used)) if all(fits[i : i + 8]) and "-" not in filled[i]]
     if not numeric or not starts:
+        odd = next((row for row, fit in zip(filled[::-1], fits[::-1]) if not fit), None)
+        example = f" (one row reads {' '.join(odd)[:60]!r})" if odd else ""
         raise InputError(
-            f"it has no columns of numbers in its first {HEAD} lines. Export it again."
+            f"it has no columns of plain numbers in its first {HEAD} lines{example}. "
+            "Export it again."
         )
     return starts[0], width, numeric
 

@@ -16,7 +16,7 @@ from ptda.data.recording import Recording
 from ptda.files import sha256
 
 
-class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     dataset: str
     channels = 1

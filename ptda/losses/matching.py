@@ -91,7 +91,7 @@ def _assign(
         known = claims & (score >= FLOOR * score.max() ** 2) | close
         return best, known & used, score.max()
 
-    def recentre(_: int, shifted: Array) -> Array:
+    def recentre(iteration: int, shifted: Array) -> Array:
         best, known, _ = judge(shifted)
         expected = means[best] * known[:, None]
         kept = weights @ (shifted * expected).sum(1) / (weights @ (expected**2).sum(1) + 1e-20)

@@ -14,7 +14,7 @@ def built_in(recipe: str) -> dict[str, Method]:
     """Every built-in method of a recipe. Each is made once, so its compilation is reused."""
     require_choice("recipe", recipe, RECIPES)
     methods = [
-        *ptpai.variants(recipe),
+        *ptpai.variants(ptpai.PAPER if recipe == "paper" else ptpai.DEFAULT),
         plain.SOURCE_ONLY,
         plain.DTLCNN,
         plain.DANN,

@@ -1,6 +1,7 @@
 """PTPAI, its ablations (PAIP, PAIR, PAIM), its other kinds of mixup, and CWATN."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import jax
@@ -18,10 +19,35 @@ from ptda.methods.plain import strength
 PAPER_BANDWIDTHS = (0.001, 0.01, 1.0, 10.0, 100.0)
 WARM_UP = 5 / 200
 """The share of the run in which the class weights stay at 1."""
-DELAY = 1 / 3
-"""The share of the run before the default recipe starts to align."""
-TOP = 5
-"""The default recipe calls a class present if this many target samples look like it."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Where the two recipes differ.
+
+    Attributes:
+        coefficients: of the gradient reversal (mu), MK-MMSD (gamma) and the target's entropy.
+        top: a class's weight averages this many of the target's probabilities; None is all.
+        match_shares: weight the source batch to the class shares predicted for the target's.
+        adaptive: fit the kernel bandwidths to each batch.
+        delay: the share of the run before the coefficients ramp up; None keeps them constant.
+    """
+
+    coefficients: Mapping[str, float]
+    top: int | None = None
+    match_shares: bool = False
+    adaptive: bool = False
+    delay: float | None = None
+
+
+PAPER = Recipe({"reversal": 1.0, "discrepancy": 0.05})
+DEFAULT = Recipe(
+    {"reversal": 0.03, "discrepancy": 0.003, "entropy": 0.3},
+    top=5,
+    match_shares=True,
+    adaptive=True,
+    delay=1 / 3,
+)
 
 
 def _init(sizes: Sizes) -> Memory:
@@ -40,7 +66,7 @@ def _refresh(survey: Survey, top: int | None) -> Memory:
 
 def _loss(
     batch: Batch,
-    paper: bool,
+    recipe: Recipe,
     weighted: bool,
     discrepancy: Callable[..., Array],
     mixer: mixers.Mixer | None,
@@ -54,7 +80,7 @@ def _loss(
         terms["auxiliary"] = weights.auxiliary_loss(on_source, batch.labels, on_target)
         omega = batch.memory["class_weights"][batch.labels]
         u, v = weights.source_weights(on_source), weights.target_weights(target.probabilities)
-    if weighted and not paper:
+    if weighted and recipe.match_shares:
         # Align the target with a source of the same class shares, not with a balanced one.
         v = v / v.mean()
         shares = v @ jax.nn.one_hot(target.logits.argmax(1), len(batch.present))
@@ -62,18 +88,18 @@ def _loss(
     terms["classification"] = classification(batch, omega)
 
     def scale(name: str) -> Array:
-        if paper:
+        if recipe.delay is None:
             return batch.coefficients[name]
         # Aligning before the class shares are known spreads one class over all of them.
-        return batch.coefficients[name] * ramp(jnp.maximum(batch.progress - DELAY, 0))
+        return batch.coefficients[name] * ramp(jnp.maximum(batch.progress - recipe.delay, 0))
 
-    bandwidths = PAPER_BANDWIDTHS if paper else None
+    bandwidths = None if recipe.adaptive else PAPER_BANDWIDTHS
     terms["discrepancy"] = scale("discrepancy") * (
         discrepancy(source.hidden, target.hidden, bandwidths, u, v)
         + discrepancy(source.embedding, target.embedding, bandwidths, u, v)
     )
 
-    if not paper:
+    if "entropy" in recipe.coefficients:
         terms["entropy"] = (
             scale("entropy") * normalised_entropy(target.logits, batch.present.sum()).mean()
         )
@@ -91,28 +117,24 @@ def _loss(
 
 def variant(
     name: str,
-    recipe: str,
+    recipe: Recipe,
     weighted: bool = True,
     discrepancy: Callable[..., Array] = mk_mmsd,
     mixer: mixers.Mixer | None = mixers.rebalanced,
 ) -> Method:
     """PTPAI in either recipe, optionally without weights or with another discrepancy or mixup."""
-    paper = recipe == "paper"
-    coefficients = {"reversal": 1.0, "discrepancy": 0.05, "alpha": 0.5, "ratio": 0.5}
-    if not paper:
-        coefficients |= {"reversal": 0.03, "discrepancy": 0.003, "entropy": 0.3}
     heads = {"discriminator": Head(conditional=True)}
     return Method(
         name,
-        partial(_loss, paper=paper, weighted=weighted, discrepancy=discrepancy, mixer=mixer),
+        partial(_loss, recipe=recipe, weighted=weighted, discrepancy=discrepancy, mixer=mixer),
         heads | ({"auxiliary": Head(per_class=True)} if weighted else {}),
-        coefficients,
+        {**recipe.coefficients, "alpha": 0.5, "ratio": 0.5},
         init=_init,
-        refresh=partial(_refresh, top=None if paper else TOP),
+        refresh=partial(_refresh, top=recipe.top),
     )
 
 
-def variants(recipe: str) -> list[Method]:
+def variants(recipe: Recipe) -> list[Method]:
     """PTPAI and the six methods that each change one part of it."""
     return [
         variant("ptpai", recipe),

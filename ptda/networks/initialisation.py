@@ -23,4 +23,4 @@ def xavier(params: dict[str, Any], key: Array) -> dict[str, Any]:
             *width, fan_in, fan_out = shape = values[i].shape
             limit = float(np.sqrt(6 / (np.prod(width) * (fan_in + fan_out))))
             values[i] = limit * draws[end - size : end].reshape(shape)
-    return structure.unflatten(values)
+    return jax.tree.unflatten(structure, values)

@@ -25,7 +25,7 @@ def pool_pairs(x: Array, sign: Array) -> Array:
 def _pool_forward(x: Array, sign: Array) -> tuple[Array, tuple[Array, Array]]:
     even = len(x) // 2 * 2
     pairs = x[:even].reshape(-1, 2, *x.shape[1:])
-    first = (pairs[:, 0] - pairs[:, 1]) * sign >= 0
+    first = (pairs[:, 0] - pairs[:, 1]) * sign[None] >= 0
     return jnp.where(first, pairs[:, 0], pairs[:, 1]), (first, x[even:])
 
 

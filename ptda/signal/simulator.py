@@ -66,7 +66,7 @@ class _Draws:
         self.numbers: Iterator[Array] = iter(jax.random.uniform(key, (48,)))
 
     def between(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:
-        return low + (jnp.asarray(high) - low) * next(self.numbers)
+        return next(self.numbers) * (jnp.asarray(high) - low) + low
 
     def level(self, low_db: ArrayLike, high_db: ArrayLike) -> Array:
         return 10 ** (self.between(low_db, high_db) / 20)
@@ -116,7 +116,7 @@ def simulate_fault(
     ]
     response = jnp.asarray(sum(modes))
 
-    count = np.arange(int(1.1 * span * max(orders)) + 8)
+    count = jnp.arange(int(1.1 * span * max(orders)) + 8)
     walk, scatter, knock_scatter = jax.random.normal(impacts_key, (3, len(count)))
     rate = jnp.array([1, orders.inner, orders.ball, orders.outer])[label]
     rate *= 1 + draw.between(-simulator.slip, simulator.slip)

@@ -77,7 +77,8 @@ def _follow(steps: np.ndarray, spacing: np.ndarray) -> tuple[list[int], list[int
         nearest -= here - places[nearest - 1] < places[nearest] - here
         miss = here - places[nearest]
         if nearest > mark and abs(miss) <= abs(miss + lengths[edge + 1]):
-            count, travelled = count + nearest - mark, 0.0
+            # Half of the miss is put down to this edge, and half to the ones before it.
+            count, travelled = count + nearest - mark, miss / 2
             kept.append(edge + 1)
             counts.append(count)
     return kept, counts

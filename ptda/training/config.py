@@ -76,12 +76,15 @@ def make_config(family: str, recipe: str, source_size: int, **changes: Any) -> C
         config = Config() if family == "ptpai" else Config("asy-wlb-small", steps=400)
         config = replace(config, **changes)
         # A short run still needs several refreshes.
-        return replace(config, **{"round_steps": min(100, -(-config.steps // 4))} | changes)
-    epochs, size, rate = (200, 128, 0.002) if family == "ptpai" else (300, 64, 0.03)
-    fixed = {"backbone": family, "schedule": family, "learning_rate": rate, "balanced": False}
-    config = Config(**fixed | {"batch_size": size} | changes)
-    epoch = -(-source_size // config.batch_size)
-    return replace(config, **{"steps": epochs * epoch, "round_steps": epoch} | changes)
+        rounds = changes.get("round_steps", min(100, -(-config.steps // 4)))
+        return replace(config, round_steps=rounds)
+    if family == "ptpai":
+        epochs, config = 200, Config("ptpai", batch_size=128, schedule="ptpai", balanced=False)
+    else:
+        epochs = 300
+        config = Config("asy-wlb", learning_rate=0.03, schedule="asy-wlb", balanced=False)
+    epoch = -(-source_size // replace(config, **changes).batch_size)
+    return replace(replace(config, steps=epochs * epoch, round_steps=epoch), **changes)
 
 
 def optimizer(config: Config) -> optax.GradientTransformation:

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,6 @@ class Model:
         seeds: the seed of each run.
         runs: each run's weights and loss history.
         input_shape: (length, channels).
-        extras: anything JSON can hold; it is saved and loaded with the model.
     """
 
     network: Network
@@ -55,7 +54,6 @@ class Model:
     seeds: tuple[int, ...]
     runs: tuple[Outcome, ...]
     input_shape: tuple[int, ...]
-    extras: dict[str, Any] = field(default_factory=dict)
 
     @property
     def diverged(self) -> np.ndarray:
@@ -95,7 +93,6 @@ class Model:
             "seeds": self.seeds,
             "sha256": checksum,
             "versions": versions(),
-            "extras": self.extras,
             "history": [jax.tree.map(np.ndarray.tolist, run.history) for run in self.runs],
         }
         write_json(folder / "model.json", FORMAT, description)
@@ -136,6 +133,6 @@ def load(folder: PathLike, method: Method | None = None) -> Model:
             learned = jax.tree.map_with_path(lambda path, _: arrays[_name(path)], outline)
         curves = [{name: np.array(h[name]) for name in h} for h in stored["history"]]
         runs = tuple(map(Outcome, learned, curves))
-        return Model(network, stored["recipe"], seeds, runs, shape, stored["extras"])
+        return Model(network, stored["recipe"], seeds, runs, shape)
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / 'model.json'} is damaged ({error}). {_REMEDY}") from error

@@ -123,7 +123,7 @@ def run_all(
         done, leaves = checkpoint.restore(folder) if folder else (0, [])
         if done:
             terms = jax.eval_shape(train, (shared, np.int32(0)), problem, state)[1]
-            state, past = jax.tree.structure((state, terms)).unflatten(leaves)
+            state, past = jax.tree.unflatten(jax.tree.structure((state, terms)), leaves)
             state = place(state)
             history = [{name: past[name][number] for name in past} for number in range(done)]
         advance(len(members) * done / rounds)

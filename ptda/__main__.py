@@ -1,0 +1,5 @@
+"""`python -m ptda`."""
+
+from ptda.cli import main
+
+main()

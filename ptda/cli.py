@@ -1,0 +1,175 @@
+"""The command line. It only parses arguments, and imports the rest when a command runs."""
+
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import ptda
+from ptda.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer(
+    help="Diagnose bearing and gear faults without labelled fault data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+Out = Annotated[Path, typer.Option(help="The folder to write to.")]
+Table = Annotated[Path, typer.Argument(help="The recordings table, a CSV file.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Steps = Annotated[int | None, typer.Option(help="Training steps, if not the recipe's.")]
+_LISTS = ("--task", "--rate", "--method")
+
+
+def _reuse_compilations() -> None:
+    import jax
+    import platformdirs
+
+    if not os.environ.get("JAX_COMPILATION_CACHE_DIR"):
+        folder = platformdirs.user_cache_path("ptda") / "compiled"
+        if os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK):
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+
+
+def _show(table: "pd.DataFrame", out: Path) -> None:
+    print(table[["path", "verdict", "confidence"]].to_string(index=False, max_rows=60))
+    print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, typer.Option(help="By default a new ptda-demo folder.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Diagnose a simulated machine with changing speed. Needs no network."""
+    _reuse_compilations()
+    from ptda import commands
+
+    names = (Path("ptda-demo" + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
+    out = out or next(name for name in names if not name.exists())
+    print("The machine is simulated, and each file is named for its true state.", flush=True)
+    _show(commands.demo(out, overwrite=overwrite), out)
+
+
+@app.command()
+def diagnose(
+    table: Table,
+    out: Out,
+    orders: Annotated[
+        str | None, typer.Option(help="inner=N,outer=N,ball=N,cage=N; ball is twice the spin.")
+    ] = None,
+    bearing: Annotated[
+        str | None, typer.Option(help="elements=N,diameter=N,pitch=N,angle=N, for --orders.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(help="How many networks vote.")] = 3,
+    steps: Steps = None,
+    adapt: Annotated[bool, typer.Option(help="Adapt to the unlabelled recordings.")] = True,
+    overwrite: Overwrite = False,
+) -> None:
+    """Say which of your recordings are faulty, how, and why."""
+    _reuse_compilations()
+    from ptda.diagnosis.specification import parse_bearing
+
+    if orders and bearing:
+        raise InputError("Give --orders or --bearing, not both.")
+    given = parse_bearing(bearing) if bearing else orders
+    options = {"seeds": seeds, "steps": steps, "adapt": adapt, "overwrite": overwrite}
+    _show(ptda.diagnose(table, out, given, **options), out)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Argument(help="The model folder of an earlier diagnosis.")],
+    table: Table,
+    out: Out,
+    overwrite: Overwrite = False,
+) -> None:
+    """Diagnose new recordings without training."""
+    _reuse_compilations()
+    _show(ptda.predict(model, table, out, overwrite=overwrite), out)
+
+
+@app.command()
+def run(
+    dataset: Annotated[
+        str,
+        typer.Option(
+            help="cwru, jnu, hit_sm, uestc, phm2009, phm2009-load, ottawa, ottawa-simulated."
+        ),
+    ],
+    out: Out,
+    task: Annotated[list[str] | None, typer.Option(help="One or more; by default all.")] = None,
+    rate: Annotated[
+        list[float] | None,
+        typer.Option(help="One or more shares of each fault to keep; default 1."),
+    ] = None,
+    method: Annotated[list[str] | None, typer.Option(help="One or more methods.")] = None,
+    seeds: Annotated[int, typer.Option(help="How many seeds.")] = 1,
+    steps: Steps = None,
+    recipe: Annotated[str, typer.Option(help="default or paper.")] = "default",
+    batch_size: Annotated[int | None, typer.Option(help="Samples a domain in a step.")] = None,
+    backbone: Annotated[str | None, typer.Option(help="If not the recipe's.")] = None,
+    split: Annotated[str, typer.Option(help="Score on test or validation.")] = "test",
+    orders: Annotated[str | None, typer.Option(help="Replaces the data set's bearing.")] = None,
+    tfds: Annotated[bool, typer.Option("--tfds", help="Read through TFDS.")] = False,
+    distributed: Annotated[
+        bool, typer.Option("--distributed", help="Share the runs through jax.distributed.")
+    ] = False,
+) -> None:
+    """Compare methods on a benchmark. The same command again resumes."""
+    _reuse_compilations()
+    from ptda.diagnosis.specification import check_orders
+    from ptda.training.cluster import join_cluster
+
+    if distributed:
+        join_cluster()
+    config = {"steps": steps, "batch_size": batch_size, "backbone": backbone}
+    how = ptda.Preparation(split, orders=check_orders(orders) if orders else None, tfds=tfds)
+    sweep = ptda.Sweep(
+        dataset, method or (), task or (), rate or (1,), seeds, recipe, config, {}, how
+    )
+    table = ptda.run_sweep(sweep, out)
+    means = table.pivot_table("mean_recall", ["task", "rate"], "method", sort=False)
+    print(f"Mean recall on {dataset}, over {seeds} seed(s):\n{means.round(3)}")
+    if table["diverged"].any():
+        print(f"{table['diverged'].sum()} run(s) diverged, and are left out.", file=sys.stderr)
+    print(f"Results: {out / 'results.csv'}")
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(help="A folder that `run` wrote.")]) -> None:
+    """Write the tables, figures and HTML page of a sweep."""
+    print(f"Report: {ptda.write_report(folder)}")
+
+
+def repeat_options(arguments: list[str]) -> list[str]:
+    """Turn `--task C1 C5` into `--task C1 --task C5`, which is how the parser takes lists."""
+    result: list[str] = []
+    option = None
+    for argument in arguments:
+        if argument.startswith("--"):
+            option = argument.partition("=")[0] if argument.startswith(_LISTS) else None
+        elif option and result[-1] != option:
+            result.append(option)
+        result.append(argument)
+    return result
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. What the user can mend ends in one message, without a traceback."""
+    try:
+        app(repeat_options(sys.argv[1:] if arguments is None else arguments), prog_name="ptda")
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "out of memory" not in str(error).lower():
+            raise
+        sys.exit("Error: out of memory. Use shorter recordings, or a smaller batch.")

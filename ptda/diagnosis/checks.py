@@ -1,0 +1,68 @@
+"""Checks every row of a table before any training, and lists all that is wrong."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ptda.data.loading import Loaded, load_row
+from ptda.data.table import Row, refuse
+from ptda.errors import InputError
+from ptda.progress import progress_bar
+
+MAX_BYTES = 2**36
+"""All of a table's files together."""
+
+
+class Summary(NamedTuple):
+    """What is kept of a row once it has been checked."""
+
+    row: Row
+    sample_rate: float
+    shaft_hz: float
+    notes: list[str]
+
+
+def each_loaded(description: str, rows: list[Row]) -> Iterator[tuple[Row, Loaded]]:
+    """Read rows that have passed the checks, holding one in memory at a time."""
+    with progress_bar(description, len(rows)) as advance:
+        for row in rows:
+            yield row, load_row(row)
+            advance(1)
+
+
+def check_rows(
+    table: Path, rows: list[Row], problems: list[str], check: Callable[[Loaded], None]
+) -> list[Summary]:
+    """Read every row and apply `check` to it. Any problem, these or earlier ones, is raised."""
+    if sum(row.file.stat().st_size for row in rows if row.file.is_file()) > MAX_BYTES:
+        problems = [*problems, f"its files are past the limit of {MAX_BYTES >> 30} GiB. Split it."]
+        refuse(table, problems)
+    summaries, problems = [], list(problems)
+    with progress_bar("Checking", len(rows)) as advance:
+        for row in rows:
+            try:
+                loaded = load_row(row)
+                check(loaded)
+                summaries.append(Summary(row, loaded.sample_rate, loaded.shaft_hz, loaded.notes))
+            except (InputError, OSError) as error:
+                problems.append(row.problem(error))
+            advance(1)
+    refuse(table, problems)
+    return summaries
+
+
+def check_usable(loaded: Loaded, span: int, top_order: float) -> None:
+    """Refuse a recording without one whole window, or too slowly sampled for the fault orders."""
+    turns = max(stretch.turns for stretch in loaded.stretches)
+    if turns < span:
+        raise InputError(
+            f"it is too short: {turns:.1f} unbroken revolutions at {60 * loaded.shaft_hz:.0f} rpm, "
+            f"where {span} are needed ({span / loaded.shaft_hz:.2g} s). Record for longer, or "
+            "check that the speed is in rpm and the sample rate in Hz."
+        )
+    needed = 6 * top_order * loaded.shaft_hz
+    if loaded.sample_rate < needed:
+        raise InputError(
+            f"a sample rate of {loaded.sample_rate:g} Hz cannot show a fault at "
+            f"{60 * loaded.shaft_hz:.0f} rpm, which needs {needed:.0f} Hz. Check both."
+        )

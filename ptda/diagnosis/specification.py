@@ -1,0 +1,44 @@
+"""A bearing as users write it: `inner=5.4,outer=3.6,...` or its dimensions."""
+
+import re
+from collections.abc import Mapping
+
+from ptda.errors import InputError
+from ptda.signal.bearing import Orders, fault_orders
+
+
+def _pairs(text: str, needed: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, float]:
+    form = ",".join(f"{name}=N" for name in needed + optional)
+    try:
+        items = [item.split("=") for item in re.split("[,;]", text) if item.strip()]
+        pairs = {name.strip().casefold(): float(value) for name, value in items}
+    except ValueError:
+        raise InputError(f"Cannot read {text!r}. Write {form}, with decimal points.") from None
+    if len(pairs) < len(items) or not set(needed) <= set(pairs) <= {*needed, *optional}:
+        lacking = ", ".join(name for name in needed if name not in pairs)
+        raise InputError(
+            f"{text!r} {f'lacks {lacking}' if lacking else 'has a stray name'}. Write {form}."
+        )
+    return pairs
+
+
+def parse_bearing(text: str) -> Orders:
+    """From `elements=9,diameter=7.94,pitch=39.04`, with `angle` in degrees if it is not 0."""
+    pairs = _pairs(text, ("elements", "diameter", "pitch"), ("angle",))
+    return fault_orders(pairs["elements"], pairs["diameter"], pairs["pitch"], pairs.get("angle", 0))
+
+
+def check_orders(orders: Orders | Mapping[str, float] | str) -> Orders:
+    """Orders in any form, if they can be a bearing's. A missing `cage` follows from the races."""
+    if not isinstance(orders, str):
+        named = orders if isinstance(orders, Mapping) else Orders(*orders)._asdict()
+        orders = ",".join(f"{name}={value}" for name, value in named.items())
+    pairs = _pairs(orders, ("inner", "outer", "ball"), ("cage",))
+    if not all(1 < pairs[name] < 60 for name in ("inner", "outer", "ball")):
+        raise InputError("Orders are impacts per revolution, not Hz: each is between 1 and 60.")
+    if pairs["inner"] < pairs["outer"]:
+        raise InputError("The inner order is always above the outer one. Are they swapped?")
+    found = Orders(**{"cage": pairs["outer"] / (pairs["inner"] + pairs["outer"])} | pairs)
+    if not 0 < found.cage < 1:
+        raise InputError(f"The cage order must be between 0 and 1, not {found.cage}.")
+    return found

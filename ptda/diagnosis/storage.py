@@ -1,0 +1,122 @@
+"""Saves and opens a diagnoser, with its whole front end."""
+
+import base64
+import hashlib
+import json
+import shutil
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ptda.data.bearing_features import BearingFrontEnd
+from ptda.data.gear_features import GearFrontEnd
+from ptda.diagnosis.diagnoser import Diagnoser, Examples, Tier
+from ptda.diagnosis.profile import Lines, Profile
+from ptda.errors import InputError
+from ptda.files import read_json, write_json
+from ptda.signal.bearing import Orders
+from ptda.signal.simulator import Simulator
+from ptda.training.model import Model, load
+
+FORMAT = 1
+_REMEDY = "Give the `model` folder that `ptda diagnose` wrote, restore it, or diagnose again."
+
+
+def _pack(array: np.ndarray) -> dict[str, Any]:
+    content = base64.b64encode(array.astype("<f4").tobytes()).decode()
+    return {"shape": array.shape, "float32": content}
+
+
+def _unpack(packed: dict[str, Any]) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(packed["float32"]), "<f4").reshape(packed["shape"])
+
+
+def _checksum(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def _profile_json(profile: Profile) -> dict[str, Any]:
+    lines = [lines._asdict() | {"heights": _pack(lines.heights)} for lines in profile.lines]
+    rest = {name: values.tolist() for name, values in vars(profile).items() if name != "lines"}
+    return {"lines": lines, **rest}
+
+
+def _profile(stored: dict[str, Any]) -> Profile:
+    lines = [Lines(**item | {"heights": _unpack(item["heights"])}) for item in stored["lines"]]
+    return Profile(lines, *(np.array(stored[name]) for name in ("speeds", "levels", "roughness")))
+
+
+def _frozen(value: Any) -> Any:
+    """JSON's lists as the tuples that they were."""
+    if isinstance(value, dict):
+        return {name: _frozen(inner) for name, inner in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _tier(stored: dict[str, Any]) -> Tier:
+    front = _frozen(stored["front"])
+    front |= {"orders": Orders(*front["orders"]), "simulator": Simulator(**front["simulator"])}
+    profiles = {label: list(map(_profile, items)) for label, items in stored["profiles"].items()}
+    return Tier(BearingFrontEnd(**front), profiles)
+
+
+def save_diagnoser(diagnoser: Diagnoser, folder: Path) -> None:
+    """Write `folder`. Any earlier diagnoser there stays whole until the new one is."""
+    written = []
+
+    def network(model: Model) -> str:
+        written.append(folder / f"network-{uuid.uuid4().hex[:8]}")
+        model.save(written[-1])
+        return written[-1].name
+
+    examples = diagnoser.examples
+    content = {
+        "orders": diagnoser.orders,
+        "notes": diagnoser.notes,
+        "bearing": diagnoser.bearing and network(diagnoser.bearing),
+        "examples": examples
+        and {
+            "front": asdict(examples.front),
+            "network": network(examples.model),
+            "labels": examples.labels,
+            "means": _pack(examples.means),
+        },
+        "tiers": [
+            {
+                "front": asdict(front),
+                "profiles": {
+                    label: list(map(_profile_json, profiles[label])) for label in profiles
+                },
+            }
+            for front, profiles in diagnoser.tiers
+        ],
+    }
+    write_json(folder / "diagnoser.json", FORMAT, {"sha256": _checksum(content), **content})
+    for stale in set(folder.glob(f"network-{'[0-9a-f]' * 8}")) - set(written):
+        shutil.rmtree(stale)
+
+
+def load_diagnoser(folder: Path) -> Diagnoser:
+    """Open what `save_diagnoser` wrote."""
+    if not folder.is_dir():
+        raise InputError(f"There is no model folder {folder}. {_REMEDY}")
+    stored = read_json(folder / "diagnoser.json", FORMAT, _REMEDY)
+    if stored.pop("sha256", None) != _checksum(stored):
+        raise InputError(f"{folder / 'diagnoser.json'} is damaged. {_REMEDY}")
+    examples = stored["examples"]
+    return Diagnoser(
+        stored["orders"] and Orders(*stored["orders"]),
+        list(map(_tier, stored["tiers"])),
+        stored["bearing"] and load(folder / stored["bearing"]),
+        examples
+        and Examples(
+            GearFrontEnd(**examples["front"]),
+            load(folder / examples["network"]),
+            tuple(examples["labels"]),
+            _unpack(examples["means"]),
+        ),
+        stored["notes"],
+    )

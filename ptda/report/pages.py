@@ -1,0 +1,18 @@
+"""Fills the HTML templates. Every value is escaped."""
+
+from typing import Any
+
+import jinja2
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("ptda.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    """A self-contained page."""
+    return _TEMPLATES.get_template(template).render(**values)
