@@ -1,0 +1,13 @@
+"""Download, check and list the hit_sm recordings. With --tfds, also build their TFDS data set."""
+
+import typer
+
+from ptda.data.inventory import prepare_dataset
+
+
+def main(tfds: bool = False) -> None:
+    print(prepare_dataset("hit_sm", tfds).to_string(index=False))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,18 @@
+"""ASY-WLB as reconstructed, on the speed suite. The printed schedule is 3300 steps."""
+
+from pathlib import Path
+
+import typer
+
+import ptda
+
+
+def main(out: Path = Path("runs/phm2009-paper"), seeds: int = 1, steps: int = 330) -> None:
+    methods = ["asy-wlb", "source-only"]
+    sweep = ptda.Sweep("phm2009", methods, seeds=seeds, recipe="paper", config={"steps": steps})
+    ptda.run_sweep(sweep, out)
+    print(ptda.write_report(out))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,18 @@
+"""ASY-WLB and source-only, with and without angular resampling."""
+
+from pathlib import Path
+
+import typer
+
+import ptda
+
+
+def main(out: Path = Path("runs/resampling"), dataset: str = "phm2009", seeds: int = 1) -> None:
+    for name, resample in (("with", True), ("without", False)):
+        how = ptda.Preparation(resample=resample)
+        sweep = ptda.Sweep(dataset, ["asy-wlb", "source-only"], seeds=seeds, preparation=how)
+        print(name, ptda.run_sweep(sweep, out / name).groupby("method")["mean_recall"].mean())
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,85 @@
+"""Time and peak memory of the large jobs, each in a process of its own. Linux only."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+import typer
+
+import ptda
+from ptda.data.machine import DEMO_ORDERS, pulses, shaft_profile, vibration
+
+KERNEL = """
+import jax, ptda
+x, y = jax.random.normal(jax.random.key(0), (2, 20_000, 128))
+jax.block_until_ready(jax.value_and_grad(ptda.mk_mmsd)(x, y, (0.001, 0.01, 1, 10, 100)))
+"""
+
+
+def measure(cache: Path, *arguments: object) -> dict[str, float]:
+    start, environment = time.perf_counter(), os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}
+    command = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+
+
+def resampling() -> dict[str, float]:
+    angle = shaft_profile((14, 26), 10, 200_000)
+    signal, encoder = np.random.default_rng(0).standard_normal(len(angle)), pulses(angle, 1024)
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        found = ptda.shaft_angle(encoder, 1024)
+        middle = time.perf_counter()
+        jax.block_until_ready(ptda.angular_resample(signal, found, 1024))
+        times.append((middle - start, time.perf_counter() - middle))
+    return dict(zip(("shaft_angle", "angular_resample"), np.median(times[1:], 0).tolist()))
+
+
+def write_recordings(folder: Path, count: int, rate: int) -> Path:
+    rng, lines = np.random.default_rng(0), ["path,sample_rate,rpm,label"]
+    for number in range(count):
+        rpm = rng.uniform(1200, 1800)
+        faults = [[], ["inner"], ["outer"], ["ball"]][number % 4 if number >= 4 else 0]
+        signal = vibration(rng, shaft_profile([rpm / 60] * 2, 10, rate), rate, DEMO_ORDERS, faults)
+        np.save(folder / f"{number}.npy", signal)
+        lines.append(f"{number}.npy,{rate},{rpm:.0f},{'healthy' * (number < 4)}")
+    (folder / "table.csv").write_text("\n".join(lines))
+    return folder / "table.csv"
+
+
+def main(out: Path = Path("runs/scaling.json"), rate: int = 25_600) -> None:
+    orders = ",".join(f"{name}={order}" for name, order in DEMO_ORDERS._asdict().items())
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # These go first: a child starts from its parent's peak memory.
+        results = {
+            "mk_mmsd": measure(folder / "cache", "-c", KERNEL),
+            "help": measure(folder / "cache", "-m", "ptda", "--help"),
+            "demo": measure(folder / "cache", "-m", "ptda", "demo", "--out", folder / "first"),
+            "demo again": measure(
+                folder / "cache", "-m", "ptda", "demo", "--out", folder / "second"
+            ),
+        }
+        for count in (40, 400):
+            table = write_recordings(folder, count, rate)
+            options = "--orders", orders, "--out", folder / str(count)
+            results[f"diagnose {count}"] = measure(
+                folder / f"cache-{count}", "-m", "ptda", "diagnose", table, *options
+            )
+    results["order tracking"] = resampling()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(json.dumps(results, indent=1) + "\n")
+    print(out.read_text())
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,181 @@
+"""Times ptda against its PyTorch twin, in turn in one run. It needs the `bench` extra.
+
+On a GPU, set XLA_PYTHON_CLIENT_PREALLOCATE=false so that both fit, and pass `--seeds 10`.
+"""
+
+import json
+import os
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+import typer
+from torch_twin import AsyWlb, Ptpai, Twin
+
+import ptda
+from ptda.files import versions
+from ptda.methods.mixers import draw
+from ptda.networks.backbone import ARCHITECTURES
+from ptda.training.step import forward
+
+CASES = {"ptpai": (Ptpai, 1000, 4, 128, 4864), "asy-wlb": (AsyWlb, 5000, 6, 64, 704)}
+"""The twin, input length, classes, batch size and samples in each domain."""
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def seconds(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    jax.block_until_ready(function())
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def arrays(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    _, length, classes, _, count = CASES[name]
+    rng, labels = np.random.default_rng(0), np.arange(count) % classes
+    shapes = rng.standard_normal((classes, length))[labels]
+    source, target = (shapes + rng.standard_normal((2, count, length))).astype(np.float32)
+    return source, labels, target
+
+
+def agreement(name: str) -> dict[str, float]:
+    """Relative differences in loss and gradient from the same weights and batch, dropout off."""
+    make, length, classes, size, _ = CASES[name]
+    source, labels, target = (a[:size] for a in arrays(name))
+    # A few steps first, so that the gates are open and the weights are not all 1.
+    model = ptda.fit(name, source, labels, target, recipe="paper", steps=30, precision="float32")
+    network, learned = model.network, model.runs[0].learned
+    inputs = source[..., None], labels, target[..., None], np.arange(size), 0.3, jax.random.key(0)
+
+    def loss(params: dict) -> tuple[jax.Array, jax.Array]:
+        batch, _ = forward(
+            network, jax.tree.map(jnp.asarray, learned._replace(params=params)), *inputs, None
+        )
+        shares = draw(batch)[1] if name == "ptpai" else jnp.zeros(size)
+        return sum(network.method.loss(batch).values()), shares
+
+    with jax.default_matmul_precision("float32"):
+        (ours, shares), gradient = jax.jit(jax.value_and_grad(loss, has_aux=True))(learned.params)
+    twin = make(length, classes)
+    for parameter, value in twin.pairs(learned.params):
+        parameter.data = torch.tensor(value)
+    for key, value in learned.memory.items():
+        getattr(twin, key).copy_(torch.tensor(value))
+    for module in twin.modules():
+        module.train(not isinstance(module, torch.nn.Dropout))
+    batch = np.concatenate([source, target])[:, None], labels, np.array(shares), 0.3
+    theirs = twin.loss(*map(torch.tensor, batch))
+    theirs.backward()
+    pairs = twin.pairs(jax.device_get(gradient))
+    a, b = (
+        np.concatenate([np.ravel(g) for g in side])
+        for side in zip(*((p.grad.numpy(), g) for p, g in pairs))
+    )
+    return {
+        "loss": abs(float(ours) / theirs.item() - 1),
+        "gradient": float(np.linalg.norm(a - b) / np.linalg.norm(a)),
+    }
+
+
+def torch_run(name: str, steps: int, mode: str | None) -> Callable[[], None]:
+    """As many steps and target passes as `ptda.fit` makes, with the data on the device."""
+    make, length, classes, size, count = CASES[name]
+    twin: Twin = make(length, classes).to(DEVICE)
+    source, labels, target = (torch.tensor(a, device=DEVICE) for a in arrays(name))
+    optimizer, loss = twin.optimizer(), torch.compile(twin.loss, mode=mode) if mode else twin.loss
+    half = torch.tensor(0.5, device=DEVICE)
+    beta = torch.distributions.Beta(half, half, validate_args=False)
+
+    def run() -> None:
+        for step in range(1, steps + 1):
+            rows = torch.randint(count, (2, size), device=DEVICE)
+            x = torch.cat([source[rows[0]], target[rows[1]]])[:, None]
+            optimizer.zero_grad()
+            loss(x, labels[rows[0]], beta.sample((size,)), half).backward()
+            optimizer.step()
+            if step % (count // size) == 0:
+                twin.refresh(target[:, None])
+
+    return run
+
+
+def step_flops(name: str) -> float:
+    """Of the backbone's direct convolutions and dense layers, forward and backward."""
+    _, length, _, size, _ = CASES[name]
+    shape, channels, total = ARCHITECTURES[name], 1, 0
+    for number, (width, stride, features, pool) in enumerate(shape.blocks):
+        length = -(-length // stride)
+        total += length * width * channels * features * (3 if number else 2)
+        length, channels = length // (1 + pool), features
+    total += 3 * shape.neck[0] * (channels * (shape.cells or 1) + shape.neck[1])
+    return 4.0 * size * total
+
+
+def compare(name: str, seeds: int, epochs: int, repeats: int, compiled: bool) -> dict[str, object]:
+    _, _, _, size, count = CASES[name]
+    steps, data = epochs * count // size, arrays(name)
+
+    def ours(**options: object) -> Callable[[], object]:
+        return lambda: ptda.fit(name, *data, seeds, steps=steps, batch_size=size, **options)
+
+    square, product = jnp.ones((1024, 1024)), jax.jit(jnp.matmul)
+    # Each entry is a function, and how many steps or products it makes.
+    entries = {
+        "matrix product": (lambda: [product(square, square) for _ in range(20)], 20),
+        "ptda": (ours(recipe="paper"), steps * seeds),
+        "PyTorch eager": (torch_run(name, steps, None), steps),
+    }
+    if name == "ptpai":
+        entries["ptda, default recipe"] = (ours(round_steps=count // size), steps * seeds)
+    if compiled:
+        mode = "reduce-overhead" if DEVICE == "cuda" else "default"
+        entries["PyTorch compiled"] = (torch_run(name, steps, mode), steps)
+    if DEVICE == "cuda":
+        for option in (
+            {"convolution": "native"},
+            {"convolution": "blocked"},
+            {"precision": "bfloat16"},
+        ):
+            entries[f"ptda, {option}"] = (ours(recipe="paper", **option), steps * seeds)
+    first = {label: seconds(function) for label, (function, _) in entries.items()}
+    rounds = [
+        {label: seconds(entry[0]) for label, entry in entries.items()} for _ in range(repeats)
+    ]
+    medians = {label: statistics.median(times[label] for times in rounds) for label in entries}
+    each = {label: 1000 * medians[label] / entries[label][1] for label in entries}
+    return {
+        "ms": each | {"floor": each["matrix product"] * step_flops(name) / (2 * 1024**3)},
+        "compile_s": {label: max(0.0, first[label] - medians[label]) for label in entries},
+        "agreement": agreement(name),
+    }
+
+
+def main(
+    out: Path = Path("runs/speed.json"),
+    seeds: int = 1,
+    epochs: int = 50 if DEVICE == "cuda" else 1,
+    repeats: int = 3,
+    compiled: bool = True,
+) -> None:
+    torch.backends.cudnn.benchmark = True
+    torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
+    results = {
+        "device": f"{jax.devices()[0].device_kind}, {platform.machine()}, {os.cpu_count()} cores",
+        "versions": versions() | {"torch": torch.__version__},
+        "seeds": seeds,
+        **{name: compare(name, seeds, epochs, repeats, compiled) for name in CASES},
+    }
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(json.dumps(results, indent=1) + "\n")
+    print(out.read_text())
+
+
+if __name__ == "__main__":
+    typer.run(main)

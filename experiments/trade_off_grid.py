@@ -1,0 +1,24 @@
+"""The ASY-WLB paper's grid over its two trade-off weights, on a validation stretch."""
+
+from pathlib import Path
+
+import typer
+
+import ptda
+
+
+def main(
+    out: Path = Path("runs/trade-off"),
+    dataset: str = "phm2009",
+    task: str = "T5",
+    seeds: int = 1,
+    recipe: str = "default",
+) -> None:
+    grid = {"reversal": (0, 0.1, 1, 2), "discrepancy": (0, 0.1, 1, 2)}
+    how = ptda.Preparation("validation")
+    sweep = ptda.Sweep(dataset, ["asy-wlb"], [task], (1,), seeds, recipe, {}, grid, how)
+    print(ptda.run_sweep(sweep, out).pivot_table("mean_recall", *grid))
+
+
+if __name__ == "__main__":
+    typer.run(main)
