@@ -12,7 +12,7 @@ _HOMES = {
     "errors": ["InputError"],
     "signal.bearing": ["Orders", "fault_orders"],
     "signal.tachometer": ["shaft_angle", "angle_from_speed"],
-    "signal.speed": ["refine_rpm"],
+    "signal.speed": ["refine_rpm", "sharpen_rpm"],
     "signal.resampling": ["angular_resample"],
     "signal.spectra": ["order_spectrum", "envelope_order_spectrum", "rectified_envelope_spectrum"],
     "signal.simulator": ["Simulator", "simulate_fault"],

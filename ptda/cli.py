@@ -1,5 +1,6 @@
 """The command line. It only parses arguments, and imports the rest when a command runs."""
 
+import io
 import itertools
 import os
 import sys
@@ -165,6 +166,8 @@ def repeat_options(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can mend ends in one message, without a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(repeat_options(sys.argv[1:] if arguments is None else arguments), prog_name="ptda")
     except (InputError, OSError) as error:

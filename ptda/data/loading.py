@@ -9,7 +9,7 @@ from ptda.data.readers import read_channels
 from ptda.data.recording import Recording
 from ptda.data.table import RATES, SPEEDS, Row
 from ptda.errors import InputError
-from ptda.signal.speed import refine_rpm
+from ptda.signal.speed import refine_rpm, sharpen_rpm
 from ptda.signal.tachometer import angle_from_speed, turning_angle
 
 STUCK = 32
@@ -145,16 +145,17 @@ def load_row(row: Row) -> Loaded:
     runs = [(start, stop) for start, stop in _runs(~bad) if stop - start >= BLOCK]
     if not runs:
         raise InputError("it has too many drop-outs to use. Record it again.")
-    rpm = None
+    found = None
     if not timing and row.rpm:
         start, stop = max(runs, key=lambda run: run[1] - run[0])
         _check_speed(row.rpm, rate)
-        enough = (stop - start) / rate * row.rpm / 60 >= 8
-        rpm = refine_rpm(signal[start:stop, 0], rate, row.rpm) if enough else row.rpm
+        if (stop - start) / rate * row.rpm / 60 >= 8:
+            found = refine_rpm(signal[start:stop, 0], rate, row.rpm)
+        rpm = sharpen_rpm(signal[start:stop, 0], rate, found) if found else row.rpm
         angle = np.arange(len(signal)) * (rpm / 60 / rate)
 
     whole = Recording(signal, rate, angle, row.label, row.path)
-    loaded = Loaded([whole.cut(*run) for run in runs], not timing and rpm == row.rpm, notes)
+    loaded = Loaded([whole.cut(*run) for run in runs], not (timing or found), notes)
     _check_speed(60 * loaded.shaft_hz, rate)
     if timing and row.rpm and not 0.55 < 60 * loaded.shaft_hz / row.rpm < 1.8:
         raise InputError(

@@ -57,10 +57,10 @@ class Recording:
 
     def at_rate(self, sample_rate: float) -> "Recording":
         """The same recording at another rate, flat up to 0.44 of the lower of the two."""
-        ratio = Fraction(sample_rate / self.sample_rate).limit_denominator(1000)
+        ratio = Fraction(self.sample_rate / sample_rate).limit_denominator(200)
         if ratio == 1:
             return self
-        up, down = ratio.as_integer_ratio()
+        down, up = ratio.as_integer_ratio()
         taps = firwin(64 * max(up, down) + 1, 0.96 / max(up, down), window=("kaiser", 7.0))
         signal = resample_poly(self.signal, up, down, window=taps, padtype="mean")
         places = np.arange(len(signal)) * (down / up)

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -22,26 +21,27 @@ def digest(*trees: Any) -> str:
     return total.hexdigest()
 
 
-def _orbax() -> tuple[Any, AbstractContextManager[Any]]:
-    """Orbax, which takes a second to import, and a context that waits for no other process."""
-    from orbax.checkpoint import v1
+def _checkpointer() -> Any:
+    """One that waits for no other process. Orbax's v1 interface always does, so this is v0."""
+    import orbax.checkpoint as ocp  # It takes a second, and short runs never need it.
 
-    me, context = jax.process_index(), v1.Context()
-    context.multiprocessing.primary_host = me
-    context.multiprocessing.active_processes = {me}
-    context.multiprocessing.barrier_sync_key_prefix = f"process-{me}"
-    return v1, context
+    me = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(
+        primary_host=me, active_processes={me}, barrier_sync_key_prefix=f"process-{me}"
+    )
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
 
 
 def save(folder: Path, rounds: int, tree: Any) -> None:
     """Store a pytree of arrays as it is after some rounds, then drop earlier checkpoints."""
-    orbax, context = _orbax()
     leaves = jax.device_get(jax.tree.leaves(tree))
     stamp = {"format": FORMAT, "sha256": digest(leaves)}
     path = folder.absolute() / f"round-{rounds}"
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with context:
-            orbax.save(path, {"leaves": leaves, **stamp})
+        with _checkpointer() as checkpointer:
+            checkpointer.save(path, {"leaves": leaves, **stamp})
     except ValueError as error:  # TensorStore's name for a failed write
         raise OSError(f"Cannot write the checkpoint {path}. Is the disk full?") from error
     for other in set(path.parent.iterdir()) - {path}:
@@ -55,12 +55,11 @@ def restore(folder: Path) -> tuple[int, list[np.ndarray]]:
     rounds = max((int(name) for name in names if name.isdigit()), default=0)
     if not rounds:
         return 0, []
-    orbax, context = _orbax()
     path = folder.absolute() / f"round-{rounds}"
     damaged = InputError(f"The checkpoint {path} is damaged. Delete it to start that run again.")
     try:
-        with context:
-            stored = orbax.load(path)
+        with _checkpointer() as checkpointer:
+            stored = checkpointer.restore(path)
         version, checksum, leaves = stored["format"], stored["sha256"], stored["leaves"]
     except Exception as error:
         raise damaged from error

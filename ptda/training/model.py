@@ -18,14 +18,14 @@ from ptda.methods import built_in
 from ptda.methods.base import UNKNOWN, Method
 from ptda.training.config import Config
 from ptda.training.inputs import check_coefficients, check_inputs
-from ptda.training.runner import Outcome
+from ptda.training.runner import Outcome, in_float32
 from ptda.training.state import CHUNK, Learned, Network, Prediction, pooled
 from ptda.training.step import initialise
 
 FORMAT = 1
 _REMEDY = "Give the folder that a model was saved to, restore it from a copy, or train it again."
 
-_predict = jax.jit(Network.predict, static_argnums=0)
+_predict = in_float32(jax.jit(Network.predict, static_argnums=0))
 
 
 def predict_run(network: Network, learned: Learned, x: np.ndarray) -> Prediction:

@@ -33,6 +33,16 @@ class Outcome(NamedTuple):
         return not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(self))
 
 
+def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keep a function in single precision even if the user's program has turned on float64."""
+
+    def narrowed(*arguments: Any) -> Any:
+        with jax.enable_x64(False):
+            return function(*arguments)
+
+    return narrowed
+
+
 def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..., Any]:
     """Map `function(shared, *arguments)` over devices by `shard_map`, and lanes by `vmap`."""
 
@@ -63,8 +73,10 @@ def _compiled(network: Network, mesh: Mesh, lanes: int) -> tuple[Any, Any]:
 
     sharding = NamedSharding(mesh, P("runs"))
     return (
-        jax.jit(_spread(begin, mesh, lanes), out_shardings=sharding),
-        jax.jit(_spread(advance, mesh, lanes), out_shardings=sharding, donate_argnums=2),
+        in_float32(jax.jit(_spread(begin, mesh, lanes), out_shardings=sharding)),
+        in_float32(
+            jax.jit(_spread(advance, mesh, lanes), out_shardings=sharding, donate_argnums=2)
+        ),
     )
 
 

@@ -1,0 +1,117 @@
+import json
+import shutil
+import socket
+import time
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import ptda
+from ptda.benchmark import store
+from ptda.benchmark import sweep as sweeps
+from ptda.files import claim
+from tests.helpers import finish, start, write_jnu
+
+# Small windows on stand-in JNU files; every round is checkpointed.
+SCRIPT = """
+import os, sys, ptda
+from ptda.training import cluster, runner
+if "JAX_PROCESS_ID" in os.environ:
+    cluster.join_cluster()
+runner.CHECKPOINT_SECONDS = 0
+how = ptda.Preparation(windows=12)
+sweep = ptda.Sweep("jnu", ["dann"], ["J1", "J4"], (1,), 2, config={"steps": 20}, preparation=how)
+ptda.run_sweep(sweep, sys.argv[1])
+"""
+SWEEP = ptda.Sweep(
+    "jnu",
+    ["dann"],
+    ["J1", "J4"],
+    (1,),
+    2,
+    config={"steps": 20},
+    preparation=ptda.Preparation(windows=12),
+)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = write_jnu(tmp_path_factory.mktemp("sweep"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PTDA_DATA", str(folder))
+        finish(start("-c", SCRIPT, folder / "out"))
+        yield folder / "out"
+
+
+def same_runs(first, second):
+    return json.dumps(list(store.read_runs(first))) == json.dumps(list(store.read_runs(second)))
+
+
+def test_results_record_what_made_them(unbroken):
+    table, config = pd.read_csv(unbroken / "results.csv"), store.read_config(unbroken)
+    assert list(table)[:7] == ["dataset", "task", "rate", "method", "recipe", "seed", "mean_recall"]
+    assert len(table) == 4 and table["device"].notna().all()
+    assert len(config["sweep"]["data"]) == 12 and "jax" in config["versions"]
+    assert config["sweep"]["preparation"]["simulator"]["slip"] == ptda.Simulator().slip
+
+
+def test_a_killed_sweep_resumes_to_the_same_results(unbroken, tmp_path):
+    process = start("-c", SCRIPT, tmp_path)
+    while not (
+        list(tmp_path.glob("runs/*1.json")) and list(tmp_path.glob("checkpoints/*/round-2"))
+    ):
+        assert process.poll() is None
+        time.sleep(0.002)
+    process.kill()
+    process.communicate()
+    assert not (tmp_path / "results.csv").exists()
+    finish(start("-c", SCRIPT, tmp_path))
+    assert same_runs(tmp_path, unbroken)
+    assert (tmp_path / "results.csv").read_text() == (unbroken / "results.csv").read_text()
+
+
+def test_two_processes_share_a_sweep(unbroken, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    cluster = {
+        "JAX_COORDINATOR_ADDRESS": address,
+        "JAX_COORDINATOR_BIND_ADDRESS": address,
+        "JAX_NUM_PROCESSES": 2,
+    }
+    processes = [start("-c", SCRIPT, tmp_path, JAX_PROCESS_ID=n, **cluster) for n in range(2)]
+    try:
+        for process in processes:
+            finish(process)
+    finally:
+        for process in processes:
+            process.kill()
+    assert same_runs(tmp_path, unbroken)
+
+
+def test_a_changed_config_or_a_second_writer_is_refused(unbroken):
+    assert len(ptda.run_sweep(SWEEP, unbroken)) == 4
+    with pytest.raises(ptda.InputError, match=r"config.steps was 20 and is now 21"):
+        ptda.run_sweep(replace(SWEEP, config={"steps": 21}), unbroken)
+    with claim(unbroken, ".lock-0"), pytest.raises(ptda.InputError, match="Another ptda"):
+        ptda.run_sweep(SWEEP, unbroken)
+
+
+def test_a_damaged_run_is_named(unbroken, tmp_path):
+    folder = shutil.copytree(unbroken, tmp_path / "copy")
+    store.run_path(folder, 1).write_text("{")
+    with pytest.raises(ptda.InputError, match=r"000001.json is damaged"):
+        ptda.run_sweep(SWEEP, folder)
+
+
+def test_shuffling_target_labels_changes_no_weight(unbroken, tmp_path, monkeypatch):
+    pool, held_out = sweeps.load_windows(SWEEP)
+    real = pool.domains == "real"
+    pool.labels[real] = (pool.labels[real] + 1) % 4
+    monkeypatch.setattr(sweeps, "load_windows", lambda _: (pool, held_out))
+    ptda.run_sweep(replace(SWEEP, tasks=["J1"], seeds=1), tmp_path)
+    shuffled, original = next(store.read_runs(tmp_path)), next(store.read_runs(unbroken))
+    assert shuffled["confusion"] == original["confusion"]
+    assert shuffled["history"]["adversarial"] == pytest.approx(
+        original["history"]["adversarial"], rel=1e-5
+    )

@@ -1,0 +1,51 @@
+import functools
+import http.server
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+import hypothesis
+import jax
+import pytest
+
+# Workers and child processes share compilations, in a folder that goes when the tests end.
+if "PTDA_TEST_CACHE" not in os.environ:
+    _cache = tempfile.TemporaryDirectory()
+    os.environ["PTDA_TEST_CACHE"] = _cache.name
+os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["PTDA_TEST_CACHE"]
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+jax.config.update("jax_compilation_cache_dir", os.environ["PTDA_TEST_CACHE"])
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+jax.config.update("jax_numpy_rank_promotion", "raise")
+jax.config.update("jax_default_matmul_precision", "float32")
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real():
+    """`real(name)` gives a folder of real recordings, or skips the test."""
+
+    def folder(name):
+        path = Path(os.environ.get("PTDA_DATA", "absent")) / name
+        if not path.is_dir():
+            pytest.skip(f"PTDA_DATA has no {name} folder")
+        return path
+
+    return folder
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A folder, and the loopback address that serves it."""
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever, daemon=True).start()
+        yield folder, f"http://127.0.0.1:{running.server_port}"
+        running.shutdown()

@@ -1,0 +1,194 @@
+import errno
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+
+import ptda
+from ptda.cli import main
+from ptda.data.machine import DEMO_ORDERS
+from ptda.diagnosis.specification import check_orders, parse_bearing
+from tests.helpers import FIXTURES, machine
+
+FOREIGN = DEMO_ORDERS._replace(outer=2.3)
+
+
+def write(folder, recordings, name="table.csv"):
+    """`recordings` maps a file's stem to its signal, nominal rpm and label, all at 12 kHz."""
+    lines = ["path,sample_rate,rpm,label"]
+    for stem, (signal, rpm, label) in recordings.items():
+        np.save(folder / f"{stem}.npy", signal)
+        lines.append(f"{stem}.npy,12000,{rpm},{label}")
+    (folder / name).write_text("\n".join(lines))
+    return folder / name
+
+
+def verdicts(table):
+    return dict(zip(table["path"].str.partition(".")[0], table["verdict"]))
+
+
+@pytest.fixture(scope="module")
+def diagnosed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("diagnose")
+    gappy = machine(["inner"], seed=7)
+    gappy[20000:20500] = np.nan
+    table = write(
+        folder,
+        {
+            "baseline": (machine(seconds=8), 1500, "Healthy"),
+            "slower": (machine(hz=18, seed=1), 1080, ""),
+            "faster": (machine(hz=31, seed=2), 1800, ""),
+            "inner": (machine(["inner"], 28, seed=3), 1750, ""),
+            "=outer": (machine(["outer"], 22, seed=4), 1260, ""),
+            "ball": (machine(["ball"], seed=5), 1500, ""),
+            "foreign": (machine(["outer"], seed=6, orders=FOREIGN), 1500, ""),
+            "half": (
+                machine(["outer"], seed=6, orders=DEMO_ORDERS._replace(outer=3.5848 / 2)),
+                1500,
+                "",
+            ),
+            "hiss": (machine(seed=8) + np.random.default_rng(0).normal(0, 5, 48000), 1500, ""),
+            "gappy": (gappy, 1500, ""),
+        },
+    )
+    soundfile.write(
+        folder / "wave.wav", machine(["outer"], rate=44100, seconds=1.5), 44100, "FLOAT"
+    )
+    table.write_text(table.read_text() + "\nwave.wav,,1500,")
+    return (
+        table,
+        folder / "out",
+        ptda.diagnose(table, folder / "out", DEMO_ORDERS, seeds=2, steps=200),
+    )
+
+
+def test_faults_are_named_only_on_their_own_evidence(diagnosed):
+    _, out, table = diagnosed
+    assert verdicts(table) == {
+        **dict.fromkeys(["slower", "faster"], "healthy"),
+        **dict.fromkeys(["foreign", "half", "hiss"], "unknown"),
+        **{"inner": "inner", "gappy": "inner", "=outer": "outer", "wave": "outer", "ball": "ball"},
+    }
+    rows = pd.read_csv(out / "diagnosis.csv", index_col="path")
+    assert rows.loc["'=outer.npy", "order"] == pytest.approx(DEMO_ORDERS.outer, rel=0.01)
+    assert "drop-out" in rows.loc["gappy.npy", "notes"]
+
+
+def test_predict_repeats_the_diagnosis_without_training(diagnosed, tmp_path):
+    table, out, _ = diagnosed
+    ptda.predict(out / "model", table, tmp_path)
+    assert (tmp_path / "diagnosis.csv").read_text() == (out / "diagnosis.csv").read_text()
+
+
+def test_earlier_results_are_not_overwritten_unasked(diagnosed):
+    table, out, _ = diagnosed
+    for command in (
+        lambda: ptda.diagnose(table, out, DEMO_ORDERS),
+        lambda: ptda.predict(out / "model", table, out),
+    ):
+        with pytest.raises(ptda.InputError, match="--overwrite"):
+            command()
+
+
+def test_own_labels_need_no_bearing_and_one_recording_is_enough(tmp_path):
+    labelled = {
+        "good": (machine(), 1500, "healthy"),
+        "bad": (machine(["outer"], orders=FOREIGN), 1500, "chipped"),
+    }
+    table = write(
+        tmp_path, labelled | {"a": (machine(["outer"], 28, seed=1, orders=FOREIGN), 1680, "")}
+    )
+    assert verdicts(ptda.diagnose(table, tmp_path / "out", seeds=1, steps=120)) == {"a": "chipped"}
+    later = write(
+        tmp_path,
+        {"b": (machine(hz=28, seed=2), 1680, ""), "c": (machine(["inner"], seed=3), 1500, "")},
+    )
+    assert verdicts(ptda.predict(tmp_path / "out/model", later, tmp_path / "later")) == {
+        "b": "healthy",
+        "c": "unknown",
+    }
+
+
+def test_every_problem_is_listed_before_training(tmp_path):
+    table = write(
+        tmp_path,
+        {
+            "flat": (np.ones(9000), 1500, ""),
+            "short": (machine()[:2000], 1500, ""),
+            "hz": (machine(), 25, ""),
+        },
+    )
+    np.savez(tmp_path / "two.npz", x=machine(), y=machine())
+    (tmp_path / "empty.wav").touch()
+    table.write_text(
+        table.read_text()
+        + "".join(f"\n{n},12000,1500," for n in ("two.npz", "empty.wav", "gone.mat"))
+    )
+    with pytest.raises(SystemExit) as stopped:
+        main(["diagnose", str(table), "--out", str(tmp_path / "out")])
+    for expected in (
+        "`healthy`",
+        "--orders",
+        "constant",
+        "short.npy: it is too short",
+        "in rpm",
+        "'x', 'y'",
+        "empty.wav: it is empty",
+        "gone.mat: there is no",
+    ):
+        assert expected in stopped.value.code
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_model_of_format_1_still_diagnoses(tmp_path):
+    recordings = {
+        "a": machine(seed=11),
+        "b": machine(["inner"], seed=12),
+        "c": machine(["outer"], seed=13, orders=FOREIGN),
+    }
+    table = write(tmp_path, {name: (signal, 1500, "") for name, signal in recordings.items()})
+    assert verdicts(ptda.predict(FIXTURES / "model-1", table, tmp_path)) == {
+        "a": "healthy",
+        "b": "inner",
+        "c": "chipped",
+    }
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    path = shutil.copytree(FIXTURES / "model-1", tmp_path / "model") / "diagnoser.json"
+    path.write_text(path.read_text().replace("5.4152", "5.4153"))
+    with pytest.raises(ptda.InputError, match=r"diagnoser.json is damaged"):
+        ptda.predict(path.parent, "table.csv", tmp_path / "out")
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
+def test_a_full_or_read_only_disk_keeps_earlier_results(diagnosed, tmp_path, monkeypatch, code):
+    def refuse(_):
+        raise OSError(code, "cannot write")
+
+    table, out, _ = diagnosed
+    copy = shutil.copytree(out, tmp_path / "copy")
+    monkeypatch.setattr("os.fsync", refuse)
+    with pytest.raises(SystemExit, match=r"cannot write.*report.html"):
+        main(["predict", str(out / "model"), str(table), "--out", str(copy), "--overwrite"])
+    assert {p.name: p.read_bytes() for p in copy.glob("*.*")} == {
+        p.name: p.read_bytes() for p in out.glob("*.*")
+    }
+
+
+def test_a_bearing_can_be_given_either_way():
+    assert parse_bearing("elements=9, diameter=7.94, pitch=39.04") == pytest.approx(
+        DEMO_ORDERS, abs=1e-3
+    )
+    assert check_orders("Inner=5.4152,outer=3.5848,ball=4.7135") == pytest.approx(
+        DEMO_ORDERS, abs=1e-3
+    )
+    for text, message in (
+        ("inner=162,outer=107,ball=141", "not Hz"),
+        ("inner=5,4", "decimal"),
+        ("inner=5", "lacks outer"),
+    ):
+        with pytest.raises(ptda.InputError, match=message):
+            check_orders(text)

@@ -1,0 +1,98 @@
+from functools import partial
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from ptda.networks import layers
+from ptda.networks.backbone import ARCHITECTURES, Backbone
+from ptda.networks.convolution import convolve
+from ptda.networks.initialisation import xavier
+from tests.helpers import assert_same
+
+rng = np.random.default_rng(0)
+
+
+def with_gradients(function, *arguments):
+    def loss(*arguments):
+        result = function(*arguments)
+        return jnp.sin(result).sum(), result
+
+    return jax.jit(jax.grad(loss, range(len(arguments)), has_aux=True))(*arguments)
+
+
+@pytest.mark.parametrize("algorithm", ["blocked", "fourier"])
+@pytest.mark.parametrize(
+    ("length", "width", "stride", "padding"),
+    [
+        (250, 128, 2, "SAME"),
+        (63, 3, 2, "SAME"),
+        (101, 64, 8, "SAME"),
+        (5, 64, 2, "SAME"),
+        (40, 15, 1, "VALID"),
+    ],
+)
+def test_convolution_equals_the_ordinary_one(algorithm, length, width, stride, padding):
+    arrays = rng.normal(size=(length, 3, 2)), rng.normal(size=(width, 3, 4)) / width
+    ours, native = (
+        partial(convolve, stride=stride, padding=padding, algorithm=a)
+        for a in (algorithm, "native")
+    )
+    assert_same(with_gradients(ours, *arrays), with_gradients(native, *arrays), 2e-4)
+
+
+def test_pooling_first_equals_flax_batch_norm_then_pooling():
+    def ours(x, scale):
+        module = layers.NormPool(True)
+        variables = module.init(jax.random.key(0), x, False)
+        variables["params"]["scale"] = scale[:, None]
+        return module.apply(variables, x, True, mutable="statistics")[0]
+
+    def theirs(x, scale):
+        module = nn.BatchNorm(use_running_average=False)
+        variables = module.init(jax.random.key(0), x.transpose(2, 0, 1))
+        variables["params"]["scale"] = scale
+        normalised = module.apply(variables, x.transpose(2, 0, 1), mutable="batch_stats")[0]
+        return nn.max_pool(normalised, (2,), (2,)).transpose(1, 2, 0)
+
+    arrays = rng.normal(size=(9, 3, 4)), np.array([1.5, -0.7, 0.3])
+    assert_same(with_gradients(ours, *arrays), with_gradients(theirs, *arrays), 1e-4)
+
+
+def test_dropout_is_fair_and_independent():
+    ones, seed = jnp.ones((200, 200)), jnp.uint32(7)
+    first, second = (np.ravel(layers.dropout(ones, layers.branch(seed, n))) for n in (0, 1))
+    assert set(first) == {0, 2} and first.mean() == pytest.approx(1, abs=0.02)
+    assert (
+        np.abs(np.corrcoef([first, second, np.roll(first, 1), np.roll(first, 200)])[0, 1:]).max()
+        < 0.02
+    )
+
+
+def test_table_one_has_the_printed_layers():
+    module = Backbone(ARCHITECTURES["ptpai"], 4)
+    params = jax.eval_shape(module.init, jax.random.key(0), jnp.zeros((2, 1000, 1)))["params"]
+    kernels = [params[f"kernel_{n}"].shape for n in range(4)]
+    assert kernels == [(128, 1, 16), (64, 16, 32), (3, 32, 64), (3, 64, 128)]
+    dense = [params[name]["kernel"].shape for name in ("hidden", "embedding", "classifier")]
+    assert dense == [(128, 256), (256, 128), (128, 4)]
+
+
+@pytest.mark.parametrize("name", ["compact", "ptpai", "asy-wlb", "asy-wlb-small"])
+@pytest.mark.parametrize("length", [1, 7, 333, 5000])
+def test_any_length_fits(name, length):
+    start = Backbone(ARCHITECTURES[name], 3).init_with_output
+    assert jax.eval_shape(start, jax.random.key(0), jnp.zeros((2, length, 5)))[0].logits.shape == (
+        2,
+        3,
+    )
+
+
+def test_xavier_has_its_variance_and_ignores_other_heads():
+    backbone = {"backbone": {"kernel": jnp.zeros((3, 40, 60)), "bias": jnp.zeros(60)}}
+    alone = xavier(backbone, jax.random.key(0))["backbone"]
+    assert alone["kernel"].var() == pytest.approx(2 / 300, rel=0.05) and not alone["bias"].any()
+    together = xavier(backbone | {"a": {"kernel": jnp.zeros((2, 2))}}, jax.random.key(0))
+    assert_same(alone, together["backbone"])

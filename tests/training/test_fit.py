@@ -1,0 +1,197 @@
+import json
+import shutil
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+
+import ptda
+from ptda.training import checkpoint, runner
+from ptda.training.config import learning_rate, make_config
+from tests.helpers import FIXTURES, TOY, assert_same, finish, spectra, start, toy
+
+X, Y, TARGET, TRUTH = toy()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ptda.fit("ptpai", X, Y, TARGET, seeds=2, **TOY)
+
+
+def test_it_learns_and_a_seed_repeats_alone(model):
+    assert (
+        model.predict(TARGET).shape == (2, 120) and (model.predict(TARGET) == TRUTH).mean() > 0.95
+    )
+    assert_same(ptda.fit("ptpai", X, Y, TARGET, seeds=[1], **TOY).runs[0], model.runs[1])
+    assert model.runs[0].history["adversarial"][0] != model.runs[1].history["adversarial"][0]
+
+
+def test_float64_mode_changes_nothing(model):
+    with jax.enable_x64(True):
+        fitted = ptda.fit("ptpai", X, Y, TARGET, **TOY)
+        assert (fitted.predict(TARGET) == model.predict(TARGET)[:1]).all()
+    assert_same(fitted.runs[0], model.runs[0])
+
+
+def test_absent_classes_lose_weight_and_rare_ones_keep_it():
+    fitted = ptda.fit("ptpai", X, Y, toy([0, 1], [114, 6])[2], **TOY)
+    common, rare, absent = fitted.runs[0].learned.memory["class_weights"]
+    assert min(common, rare) > 0.9 and absent < 0.1
+
+
+@pytest.mark.parametrize(("classes", "counts"), [([0, 1, 2], 40), ([0, 1], 60), ([0, 1, 3, 4], 30)])
+def test_asy_wlb_says_unknown_for_new_classes_only(classes, counts):
+    fitted = ptda.fit("asy-wlb", X, Y, toy(classes, counts)[2], **TOY)
+    fresh, truth = spectra(classes, counts, seed=2, gain=0.8)
+    assert (fitted.predict(fresh)[0] == np.where(truth > 2, -1, truth)).mean() > 0.95
+
+
+def test_dcc_keeps_known_classes_in_a_closed_set():
+    assert (ptda.fit("dcc", X, Y, TARGET, **TOY).predict(TARGET) == TRUTH).mean() > 0.9
+
+
+def test_a_target_of_12_in_odd_units_and_channels_trains_for_an_uneven_step_count():
+    def odd(x):
+        return np.stack([1e-9 * x[:, :37], 1e20 * x[:, :37], 0 * x[:, :37]], -1)
+
+    fitted = ptda.fit("sdsan", odd(X), Y, odd(TARGET[::10]), steps=101)
+    assert (fitted.predict(odd(TARGET)) == TRUTH).mean() > 0.9
+
+
+def test_vmap_keeps_a_diverged_run_from_the_others():
+    network = ptda.Network(ptda.get_method("dtlcnn"), ptda.Config(steps=4, round_steps=2), 3)
+    pool, sound = ptda.pooled(X, Y, TARGET, network.method.coefficients)
+    broken = sound._replace(coefficients={"discrepancy": np.float32(np.nan)})
+    runs = list(
+        runner.run_all(network, np.asarray(pool), [broken, sound, sound], [0, 0, 0], lanes=2)
+    )
+    assert [run.diverged for run in runs] == [True, False, False]
+    assert_same(runs[1], runs[2], 1e-6)
+    mixed = ptda.Model(network, "default", (0, 1), tuple(runs[:2]), (64, 1))
+    assert (mixed.predict(X)[0] == -1).all() and (mixed.predict(X)[1] >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"source_x": X[0]}, "shape"),
+        ({"target_x": TARGET[:, :50]}, "length 64"),
+        ({"target_x": TARGET[:0]}, "empty"),
+        ({"target_x": np.where(TARGET > 0.9, np.nan, TARGET)}, "NaN"),
+        ({"source_x": [[1, 2], [3]]}, "differ in length"),
+        ({"source_y": Y * 2}, "gaps"),
+        ({"source_y": Y + 0.5}, "integers"),
+        ({"source_y": Y[1:]}, "one label a sample"),
+        ({"source_y": Y * 0}, "two classes"),
+        ({"method": "ptpa"}, "Choose from: ptpai"),
+        ({"seeds": 0}, "seeds"),
+        ({"steps": 0}, "steps"),
+        ({"epochs": 3}, "no setting 'epochs'"),
+        ({"coefficients": {"mu": 1}}, "reversal"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(changes, message):
+    arguments = {"method": "ptpai", "source_x": X, "source_y": Y, "target_x": TARGET}
+    with pytest.raises(ptda.InputError, match=message):
+        ptda.fit(**arguments | changes)
+
+
+def test_paper_schedules_are_as_printed():
+    ptpai, asy_wlb = make_config("ptpai", "paper", 4800), make_config("asy-wlb", "paper", 640)
+    assert (ptpai.steps, ptpai.batch_size, asy_wlb.steps) == (200 * 38, 128, 3000)
+    assert learning_rate(ptpai, 0.5) == pytest.approx(0.002 / 6**0.75)
+    assert [learning_rate(asy_wlb, e / 300) for e in (49, 51, 151)] == pytest.approx(
+        [0.03, 0.003, 0.0003]
+    )
+
+
+def test_a_saved_model_opens_whole_and_is_not_overwritten(model, tmp_path):
+    model.save(tmp_path)
+    assert_same(ptda.load(tmp_path).runs, model.runs)
+    with pytest.raises(ptda.InputError, match="overwrite"):
+        model.save(tmp_path)
+
+
+def test_a_failed_save_leaves_the_earlier_model(model, tmp_path, monkeypatch):
+    model.save(tmp_path)
+    writes = iter([None, OSError(28, "No space left on device")])
+
+    def sync(_):
+        if error := next(writes):
+            raise error
+
+    monkeypatch.setattr("os.fsync", sync)
+    with pytest.raises(OSError, match="No space"):
+        replace(model, runs=model.runs[::-1]).save(tmp_path, overwrite=True)
+    assert_same(ptda.load(tmp_path).runs, model.runs)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "content"),
+    [("*.npz", "x"), ("*.json", "{"), ("*.json", '{"format": 1}'), ("*.json", '{"format": 2}')],
+)
+def test_a_damaged_or_newer_model_is_named(tmp_path, pattern, content):
+    folder = shutil.copytree(next((FIXTURES / "model-1").glob("network-*")), tmp_path / "model")
+    next(folder.glob(pattern)).write_text(content)
+    with pytest.raises(ptda.InputError, match=r"damaged|Upgrade"):
+        ptda.load(folder)
+
+
+def test_an_own_method_must_be_passed_to_load(model, tmp_path):
+    own = replace(model.network.method, name="mine")
+    replace(model, network=replace(model.network, method=own)).save(tmp_path)
+    with pytest.raises(ptda.InputError, match="Pass your method"):
+        ptda.load(tmp_path)
+    assert_same(ptda.load(tmp_path, own).runs, model.runs)
+
+
+def test_a_resumed_run_equals_an_unbroken_one(model, tmp_path, monkeypatch):
+    save, saved = checkpoint.save, []
+
+    def interrupt(folder, rounds, tree):
+        save(folder, rounds, tree)
+        saved.append(rounds)
+        if rounds == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoint, "save", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        ptda.fit("ptpai", X, Y, TARGET, checkpoints=tmp_path, **TOY)
+    # What a kill in the middle of the next save would leave.
+    (next(tmp_path.iterdir()) / "round-3.orbax-checkpoint-tmp").mkdir()
+    assert_same(ptda.fit("ptpai", X, Y, TARGET, checkpoints=tmp_path, **TOY).runs[0], model.runs[0])
+    assert saved == [1, 2, 3] and not list(tmp_path.iterdir())
+
+
+def test_a_damaged_checkpoint_is_named(tmp_path):
+    checkpoint.save(tmp_path, 1, [np.arange(5000.0)])
+    max((p for p in tmp_path.rglob("*") if p.is_file()), key=lambda p: p.stat().st_size).write_text(
+        "x"
+    )
+    with pytest.raises(ptda.InputError, match="round-1 is damaged"):
+        checkpoint.restore(tmp_path)
+
+
+DEVICES = """
+import json, jax, numpy as np, ptda
+from tests.helpers import toy
+x, y, target, _ = toy()
+model = ptda.fit("dann", x, y, target, seeds=4, steps=8)
+pool, problem = ptda.pooled(x, y, target, model.network.method.coefficients)
+run = jax.pmap(lambda seed: ptda.train(model.network, pool, problem, jax.random.key(seed)))
+mapped = run(np.arange(jax.device_count()))[1]["adversarial"].tolist()
+print(json.dumps([[run.history["adversarial"].tolist() for run in model.runs], mapped]))
+"""
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU devices")
+def test_several_devices_and_pmap_equal_one_device():
+    process = start("-c", DEVICES, cwd=FIXTURES.parent.parent, JAX_NUM_CPU_DEVICES=3)
+    alone = [
+        run.history["adversarial"] for run in ptda.fit("dann", X, Y, TARGET, seeds=4, steps=8).runs
+    ]
+    sharded, mapped = json.loads(finish(process).splitlines()[-1])
+    np.testing.assert_allclose(sharded, alone, rtol=1e-4)
+    np.testing.assert_allclose(mapped, alone[:3], rtol=1e-4)
