@@ -11,7 +11,7 @@ def main(
     out: Path = Path("runs/beta"),
     dataset: str = "cwru",
     task: str = "C3",
-    seeds: int = 3,
+    seeds: int = 2,
     recipe: str = "default",
 ) -> None:
     grid = {"alpha": (0.1, 0.5, 2, 5, 25, 500)}

@@ -11,7 +11,7 @@ def main(
     out: Path = Path("runs/boundary"),
     dataset: str = "cwru",
     task: str = "C3",
-    seeds: int = 3,
+    seeds: int = 2,
     recipe: str = "default",
 ) -> None:
     grid = {"ratio": (0.1, 0.3, 0.5, 0.7, 0.9)}

@@ -7,7 +7,7 @@ import typer
 import ptda
 
 
-def main(out: Path = Path("runs/phm2009-paper"), seeds: int = 1, steps: int = 330) -> None:
+def main(out: Path = Path("runs/phm2009-paper"), seeds: int = 1, steps: int = 220) -> None:
     methods = ["asy-wlb", "source-only"]
     sweep = ptda.Sweep("phm2009", methods, seeds=seeds, recipe="paper", config={"steps": steps})
     ptda.run_sweep(sweep, out)

@@ -11,7 +11,7 @@ def main(
     out: Path = Path("runs/mixup"),
     dataset: str = "cwru",
     task: str = "C3",
-    seeds: int = 3,
+    seeds: int = 2,
     recipe: str = "default",
 ) -> None:
     methods = ["mixup", "manifold-mixup", "cutmix", "ptpai"]

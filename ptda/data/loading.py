@@ -151,11 +151,13 @@ def load_row(row: Row) -> Loaded:
         _check_speed(row.rpm, rate)
         if (stop - start) / rate * row.rpm / 60 >= 8:
             found = refine_rpm(signal[start:stop, 0], rate, row.rpm)
-        rpm = sharpen_rpm(signal[start:stop, 0], rate, found) if found else row.rpm
-        angle = np.arange(len(signal)) * (rpm / 60 / rate)
+        found = found and sharpen_rpm(signal[start:stop, 0], rate, found)
+        angle = np.arange(len(signal)) * ((found or row.rpm) / 60 / rate)
+    # What looks like a shaft at exactly 50 or 60 Hz may be the mains.
+    sure = bool(timing or found and min(abs(found - 3000), abs(found - 3600)) > 5)
 
     whole = Recording(signal, rate, angle, row.label, row.path)
-    loaded = Loaded([whole.cut(*run) for run in runs], not (timing or found), notes)
+    loaded = Loaded([whole.cut(*run) for run in runs], not sure, notes)
     _check_speed(60 * loaded.shaft_hz, rate)
     if timing and row.rpm and not 0.55 < 60 * loaded.shaft_hz / row.rpm < 1.8:
         raise InputError(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.signal import welch
 from scipy.special import gammainccinv
 
 from ptda.data.bearing_features import BearingFrontEnd
@@ -12,6 +13,8 @@ from ptda.data.recording import Recording
 
 SCALES = (4, 2, 1)
 """Evidence is read from windows this many times the network's: the longest that fit."""
+NEW_SPEED = 0.04
+"""Speeds differ once log10 of their ratio passes this, at about 10%."""
 POINTS = 8
 """A recording's levels are kept at up to this many times, for speeds that change."""
 
@@ -48,13 +51,24 @@ class Profile:
         lines: for each window length that fits, longest first.
         speeds: (points,) shaft Hz.
         levels: (points, bands + 1) dB in each band, then overall.
+        broadband: the same, but with each band's tones left out.
         roughness: (bands,) dB of the envelope's random modulation, which irregular knocks raise.
     """
 
     lines: list[Lines]
     speeds: np.ndarray
     levels: np.ndarray
+    broadband: np.ndarray
     roughness: np.ndarray
+
+
+def _broadband(front: BearingFrontEnd, windows: list[Recording]) -> np.ndarray:
+    """(bands,) dB of the power spectrum's running median, which drops its tones."""
+    size = min(1024, *(len(window.signal) for window in windows))
+    spectra = [welch(window.signal[:, 0].astype(float), nperseg=size)[1] for window in windows]
+    smooth, frequency = median_filter(np.median(spectra, 0), 11), np.fft.rfftfreq(size)
+    powers = [smooth[(frequency >= low) & (frequency <= high)].mean() for low, high in front.bands]
+    return 10 * np.log10(np.array(powers) + 1e-60)
 
 
 def make_profile(front: BearingFrontEnd, stretches: list[Recording]) -> Profile:
@@ -77,12 +91,10 @@ def make_profile(front: BearingFrontEnd, stretches: list[Recording]) -> Profile:
     parts = np.array_split(np.arange(len(windows)), np.clip(len(windows) // 4, 1, POINTS))
     # Faster shafts put the same random modulation into wider bins.
     roughness = 10 * np.log10(floor.mean(0) / speeds.mean())
-    return Profile(
-        lines,
-        np.array([np.median(speeds[part]) for part in parts]),
-        np.array([np.median(levels[part], 0) for part in parts]),
-        roughness,
-    )
+    levels = np.array([np.median(levels[part], 0) for part in parts])
+    broadband = [_broadband(front, [windows[i] for i in part[:8]]) for part in parts]
+    speeds = np.array([np.median(speeds[part]) for part in parts])
+    return Profile(lines, speeds, levels, np.column_stack([broadband, levels[:, -1]]), roughness)
 
 
 def common_lines(profile: Profile, baseline: list[Profile]) -> tuple[Lines, np.ndarray]:
@@ -114,13 +126,18 @@ def level_change(profile: Profile, baseline: list[Profile]) -> tuple[float, floa
     """dB louder in some band, and dB quieter in all, than the recording's speed explains.
 
     Each time is compared with the most lenient baseline level of about the nearest speed.
-    Vibration may grow with up to the square of the speed.
+    Vibration may grow with up to the square of the speed, and tones move from band to band.
     """
     speeds = np.concatenate([known.speeds for known in baseline])
     levels = np.concatenate([known.levels for known in baseline])
     ratios = np.log10(profile.speeds[:, None] / speeds[None])
     far = np.abs(ratios) > np.abs(ratios).min(1, keepdims=True) + 0.05
-    changes = (profile.levels[:, None] - levels[None]).max(2)
+    broadband = np.concatenate([known.broadband for known in baseline])
+    changes = np.where(
+        np.abs(ratios) > NEW_SPEED,
+        (profile.broadband[:, None] - broadband[None]).max(2),
+        (profile.levels[:, None] - levels[None]).max(2),
+    )
     louder = np.where(far, np.inf, changes - 40 * ratios.clip(min=0)).min(1)
     quieter = np.where(far, np.inf, 40 * ratios.clip(max=0) - changes).min(1)
     return float(np.percentile(louder, 75)), float(np.median(quieter))

@@ -46,7 +46,7 @@ def _profile_json(profile: Profile) -> dict[str, Any]:
 
 def _profile(stored: dict[str, Any]) -> Profile:
     lines = [Lines(**item | {"heights": _unpack(item["heights"])}) for item in stored["lines"]]
-    return Profile(lines, *(np.array(stored[name]) for name in ("speeds", "levels", "roughness")))
+    return Profile(lines, **{name: np.array(stored[name]) for name in stored if name != "lines"})
 
 
 def _frozen(value: Any) -> Any:

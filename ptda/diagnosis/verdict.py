@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ptda.diagnosis.evidence import Comb, Excess
-from ptda.diagnosis.profile import Profile, common_lines, level_change
+from ptda.diagnosis.evidence import SLIP, Comb, Excess
+from ptda.diagnosis.profile import NEW_SPEED, Profile, common_lines, level_change
 from ptda.signal.bearing import Orders
 
 STRONG = 14.0
@@ -56,12 +56,14 @@ class Findings:
 
     @classmethod
     def of(cls, profile: Profile, baseline: list[Profile]) -> "Findings":
-        roughest = np.max([known.roughness for known in baseline], axis=0)
-        rougher = float((profile.roughness - roughest).max())
         speeds = np.concatenate([known.speeds for known in baseline])
-        gap = np.abs(np.log(profile.speeds[:, None] / speeds[None])).min(1).max()
+        gaps = np.abs(np.log10(profile.speeds[:, None] / speeds[None])).min(1)
+        new_speed = bool(gaps.max() > NEW_SPEED)
+        # A tone smooths its band's envelope, and at another speed it may lie in another band.
+        roughest = np.max([known.roughness for known in baseline], axis=None if new_speed else 0)
+        rougher = float((profile.roughness - roughest).max())
         excess = Excess(*common_lines(profile, baseline))
-        return cls(excess, *level_change(profile, baseline), rougher, bool(gap > 0.1))
+        return cls(excess, *level_change(profile, baseline), rougher, new_speed)
 
 
 def _sure(margin_db: float) -> float:
@@ -96,13 +98,12 @@ def _candidates(excess: Excess, orders: Orders, nominal: bool) -> dict[str, Comb
             wide = excess.near(getattr(orders, name), RPM_ERROR)
             nearest = min(combs, key=lambda other: abs(np.log(getattr(orders, other) / wide.order)))
             combs[name] = wide if nearest == name and wide.score > comb.score + 3 else comb
-    # Half the ball's impact rate is its spin, which a real ball fault shows too.
-    return {
-        name: comb._replace(score=0.0)
-        if excess.is_overtone(comb, range(2 + (name == "ball"), 6))
-        else comb
-        for name, comb in combs.items()
-    }
+    for name, comb in combs.items():
+        # Half the ball's impact rate is its spin, which a real ball fault shows too.
+        spin = name == "ball" and abs(comb.order / orders.ball - 1) < SLIP
+        if excess.is_overtone(comb, range(2 + spin, 6)):
+            combs[name] = comb._replace(score=0.0)
+    return combs
 
 
 def _faint_ball(excess: Excess, orders: Orders) -> Comb | None:

@@ -41,8 +41,12 @@ def refine_rpm(signal: np.ndarray, sample_rate: float, rpm: float) -> float | No
     return float(rpm * scales[best]) if score[best] > np.median(score) + 0.45 else None
 
 
-def sharpen_rpm(signal: np.ndarray, sample_rate: float, rpm: float) -> float:
-    """Move a speed that is right to 1% onto the very tops of its harmonics."""
+def sharpen_rpm(signal: np.ndarray, sample_rate: float, rpm: float) -> float | None:
+    """Move a speed that is right to 1% onto the very tops of its harmonics.
+
+    The result is None if neither the signal nor its envelope has a line at the speed itself:
+    the harmonics that suggested it may then be a fault's, or mains hum.
+    """
     per_rev = sample_rate * 60 / rpm
     x = np.asarray(signal[: int(512 * per_rev)], float)
     scales = 1 + np.linspace(-0.012, 0.012, 241)
@@ -51,5 +55,5 @@ def sharpen_rpm(signal: np.ndarray, sample_rate: float, rpm: float) -> float:
         _prominence(x, per_rev, harmonics), _prominence(_envelope(x), per_rev, harmonics[:4])
     ]
     # Only lines that already peak near this speed may move it.
-    clear = (lines.max(1) > 1) & (lines[:, 120] > lines.max(1) / 2)
-    return float(rpm * scales[lines[clear].sum(0).argmax()]) if clear.any() else rpm
+    clear = (lines.max(1) > 0.9) & (lines[:, 120] > lines.max(1) / 2)
+    return float(rpm * scales[lines[clear].sum(0).argmax()]) if clear[[0, 12]].any() else None
