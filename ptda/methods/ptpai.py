@@ -54,12 +54,12 @@ def _init(sizes: Sizes) -> Memory:
     return {"class_weights": jnp.ones(sizes.classes), "counts": jnp.ones(sizes.classes)}
 
 
-def _refresh(survey: Survey, top: int | None) -> Memory:
+def _refresh(survey: Survey, top: int | None, weighted: bool = True) -> Memory:
     probabilities = survey.target.probabilities * survey.valid[:, None]
     votes = jax.nn.one_hot(probabilities.argmax(1), probabilities.shape[1]) * survey.valid[:, None]
     omega = weights.class_weights(probabilities, top)
     return {
-        "class_weights": jnp.where(survey.progress >= WARM_UP, omega, 1),
+        "class_weights": jnp.where(weighted & (survey.progress >= WARM_UP), omega, 1),
         "counts": votes.sum(0) + 1,
     }
 
@@ -130,7 +130,7 @@ def variant(
         heads | ({"auxiliary": Head(per_class=True)} if weighted else {}),
         {**recipe.coefficients, "alpha": 0.5, "ratio": 0.5},
         init=_init,
-        refresh=partial(_refresh, top=recipe.top),
+        refresh=partial(_refresh, top=recipe.top, weighted=weighted),
     )
 
 
