@@ -48,7 +48,9 @@ def with_interval(values: pd.Series) -> str:
 
 def overall(results: pd.DataFrame) -> pd.DataFrame:
     """Each variant's scores, averaged over tasks and rates for each seed."""
-    scores = [name for name in SCORES if results[name].fillna(0).any()]
+    scores = [name for name in SCORES if results[name].notna().any()]
+    if "h_score" not in scores and not results["unknown_rate"].any():
+        scores = [name for name in scores if name != "unknown_rate"]
     by_seed = results.groupby(["variant", "seed"], sort=False)[scores].mean()
     table = by_seed.groupby("variant", sort=False).agg(with_interval).rename(columns=SCORES)
     return table.rename_axis("Method").reset_index()
