@@ -49,8 +49,8 @@ def worst_gap(name: str) -> str:
 def ranks() -> str:
     names, ranking = tables.ranking(pick("cwru", "method != 'source-only'"))
     listed = ", ".join(f"{name} {rank:.2f}" for rank, name in sorted(zip(ranking.ranks, names)))
-    test = f"p = {ranking.p_value:.1g}, and Nemenyi's critical distance is {ranking.critical_distance:.2f}"
-    return f"{listed}. Friedman's test gives {test}"
+    distance = f"Nemenyi's critical distance is {ranking.critical_distance:.2f}"
+    return f"{listed}. Friedman's test gives p = {ranking.p_value:.1g}, and {distance}"
 
 
 def verdicts() -> str:

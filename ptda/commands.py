@@ -123,7 +123,7 @@ def predict(
 
 
 def demo(out: PathLike, *, overwrite: bool = False) -> pd.DataFrame:
-    """Simulate a machine with changing speed, write its recordings into `out`, and diagnose them."""
+    """Write recordings of a simulated machine with changing speed, and diagnose them."""
     folder = Path(out)
     with _output(folder, () if overwrite else (*_RESULTS, "model", "recordings")):
         table = write_demo(folder / "recordings", np.random.default_rng(0))

@@ -1,6 +1,7 @@
 """Runs a compiled function over windows of any lengths, in bounded memory."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -37,7 +38,7 @@ def map_windows(function: Callable[..., Any], windows: Sequence[Recording], *val
                 np.stack, zip(*(_padded(windows[i], length) for i in full.tolist()))
             )
             result = jax.device_get(function(signals, angles, *(value[full] for value in values)))
-            results.append(jax.tree.map(lambda a, n=len(rows): a[:n], result))
+            results.append(jax.tree.map(itemgetter(slice(len(rows))), result))
             order.append(rows)
     restore = np.argsort(np.concatenate(order))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[restore], *results)

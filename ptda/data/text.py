@@ -64,7 +64,8 @@ def _dialect(lines: list[str]) -> tuple[str, str]:
 
 
 def _stated_rate(lines: list[str]) -> float | None:
-    pattern = rf"(?<![a-z])(?P<name>{RATE_NAME.pattern})[\s:=,;\"]+(?P<value>\d[\d.,]*(e\+?\d+)?)\s*(?P<k>k)?"
+    value = r"(?P<value>\d[\d.,]*(e\+?\d+)?)\s*(?P<k>k)?"
+    pattern = rf'(?<![a-z])(?P<name>{RATE_NAME.pattern})[\s:=,;"]+{value}'
     for line in lines:
         if found := re.search(pattern, line, re.I):
             number = found["value"].rstrip(".,")
