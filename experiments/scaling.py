@@ -28,7 +28,9 @@ def measure(cache: Path, *arguments: object) -> dict[str, float]:
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+    result = {"seconds": time.perf_counter() - start, "megabytes": usage.ru_maxrss / 1024}
+    print(result, flush=True)
+    return result
 
 
 def resampling() -> dict[str, float]:

@@ -1,6 +1,7 @@
 """The true speed of a steady shaft, from its harmonics in the vibration."""
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.ndimage import median_filter
 from scipy.signal import butter, sosfilt, welch
 
@@ -11,7 +12,7 @@ REACH = 0.09
 def _prominence(x: np.ndarray, samples_per_rev: float, orders: np.ndarray) -> np.ndarray:
     """log10 of the power at `orders` over the running median of the spectrum."""
     size = min(len(x), int(64 * samples_per_rev))
-    order, power = welch(x, samples_per_rev, nperseg=size, nfft=4 * size)
+    order, power = welch(x, samples_per_rev, nperseg=size, nfft=next_fast_len(4 * size))
     order, power = order[order < 16], power[order < 16] + 1e-12 * power.max() + 1e-300
     heights = np.log10(power / median_filter(power, 257, mode="mirror"))
     return np.interp(orders, order, heights, right=0)
