@@ -50,7 +50,7 @@ class Excess:
         scores = np.where(np.minimum(heights[..., 0], second_highest) > self.lines.noise, scores, 0)
         # Looseness and rubs raise all the shaft harmonics, and some of those lie on fault orders.
         shaft = np.median(self.at(np.arange(1.0, 11)), axis=1)[:, None]
-        locked = np.abs(orders - orders.round()) < 1 / self.lines.span
+        locked = (np.abs(orders - orders.round()) < 1 / self.lines.span) & (orders > 1.5)
         return np.where(locked[None] & (heights.mean(-1) < shaft + LOCKED_DB), 0, scores)
 
     def _comb(self, orders: np.ndarray, rank: np.ndarray | None = None) -> Comb:
