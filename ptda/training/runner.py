@@ -67,6 +67,15 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
     return everywhere
 
 
+def _compiler_options(mesh: Mesh) -> dict[str, bool]:
+    """On CPU, XLA's older code generator compiles in half the time, and its steps are as fast.
+
+    Later versions of JAX have only the newer one, and refuse the option.
+    """
+    has_both = jax.__version_info__ < (0, 11) and mesh.devices[0].platform == "cpu"
+    return {"xla_cpu_use_fusion_emitters": False} if has_both else {}
+
+
 @lru_cache(maxsize=32)
 def _compiled(network: Network, mesh: Mesh, lanes: int) -> tuple[Any, Any]:
     def begin(pool: jax.Array, problem: Problem, seed: jax.Array) -> State:
@@ -75,12 +84,14 @@ def _compiled(network: Network, mesh: Mesh, lanes: int) -> tuple[Any, Any]:
     def advance(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> Any:
         return train_round(network, shared[0], problem, state, shared[1])
 
-    sharding = NamedSharding(mesh, P("runs"))
+    jit = partial(
+        jax.jit,
+        out_shardings=NamedSharding(mesh, P("runs")),
+        compiler_options=_compiler_options(mesh),
+    )
     return (
-        in_float32(jax.jit(_spread(begin, mesh, lanes), out_shardings=sharding)),
-        in_float32(
-            jax.jit(_spread(advance, mesh, lanes), out_shardings=sharding, donate_argnums=2)
-        ),
+        in_float32(jit(_spread(begin, mesh, lanes))),
+        in_float32(jit(_spread(advance, mesh, lanes), donate_argnums=2)),
     )
 
 
