@@ -33,6 +33,7 @@ from ptda.signal.bearing import FAULTS
 BASELINES = {"cwru": "97.mat", "hit_sm": "Normal_900.mat", "uestc": "N_1000_1.mat", "ims": "0"}
 FAULTY_SNAPSHOTS = range(560, 941)
 SOUND_RIGS = ("unbalance", "sq_gearbox")
+INDEXED_RIGS = ("ims", *SOUND_RIGS)
 SOUND_BEARINGS = ("6203", "6205", "6208", "N204", "ZA-2115")
 
 
@@ -49,7 +50,7 @@ class Record(NamedTuple):
 
 def records(rig: str) -> Iterator[Record]:
     """With the nominal speed. A sound rig's `truth` is healthy whatever ails its rotor or gears."""
-    if rig in public.ORDERS:
+    if rig not in INDEXED_RIGS:
         for entry in catalogue(rig):
             found = public.read_entry(entry)
             yield Record(
