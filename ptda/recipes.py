@@ -6,6 +6,7 @@ imports knows of either.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any, Protocol
 
 from ptda.errors import InputError, require_choice
@@ -123,8 +124,7 @@ def _printed_config(family: str, source_size: int, changes: Mapping[str, Any]) -
 def _printed_front(
     orders: Orders, healthy: list[Recording], speeds: list[float], faults: Faults
 ) -> BearingFront:
-    mean_speed = sum(speeds) / len(speeds)
-    return RectifiedFrontEnd.design(orders, healthy[0].sample_rate, mean_speed, faults.reading)
+    return RectifiedFrontEnd.design(orders, healthy[0].sample_rate, fmean(speeds), faults.reading)
 
 
 def _default_front(
@@ -140,7 +140,7 @@ PAPER = Recipe(
     refines_speed=False,
     bearing_front=_printed_front,
     order_front=lambda rate, speeds: RectifiedFrontEnd.design(
-        AXIS_ORDERS, rate, sum(speeds) / len(speeds), PulseTrain()
+        AXIS_ORDERS, rate, fmean(speeds), PulseTrain()
     ),
     gear_front=GearEnvelopeFrontEnd,
     gear_config={},

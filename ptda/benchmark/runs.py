@@ -8,7 +8,7 @@ import numpy as np
 
 from ptda.benchmark.metrics import class_columns, confusion, scores
 from ptda.benchmark.selection import score_outcome
-from ptda.benchmark.suites import PADDING, Draw
+from ptda.benchmark.suites import Draw
 from ptda.files import versions
 from ptda.methods.base import UNKNOWN, Method
 from ptda.training.prediction import predict_run
@@ -33,22 +33,20 @@ def _embeddings(
     network: Network, outcome: Outcome, draw: Draw, on_test: np.ndarray
 ) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
-    source = rng.permutation(np.flatnonzero(draw.source_labels != PADDING))[:EMBEDDED]
+    source_x, source_y = draw.source()
+    source = rng.permutation(len(source_y))[:EMBEDDED]
     target = rng.permutation(len(on_test))[:EMBEDDED]
-    on_source = predict_run(network, outcome.learned, draw.pool[draw.source_rows[source]]).embedding
+    on_source = predict_run(network, outcome.learned, source_x[source]).embedding
     return {
         "points": np.concatenate([on_source, on_test[target]]),
-        "point_labels": np.concatenate([draw.source_labels[source], draw.test_y[target]]),
+        "point_labels": np.concatenate([source_y[source], draw.test_y[target]]),
         "point_is_source": np.arange(len(source) + len(target)) < len(source),
     }
 
 
 def _label_free(network: Network, outcome: Outcome, draw: Draw) -> dict[str, float]:
-    labelled = draw.source_labels != PADDING
-    trained_on = draw.pool[draw.source_rows[labelled]], draw.source_labels[labelled]
-    target = draw.pool[draw.target_rows[draw.target_rows != PADDING]]
-    source, labels = draw.unseen_source or trained_on
-    found = score_outcome(network, outcome, source, labels, target)
+    source, labels = draw.unseen_source or draw.source()
+    found = score_outcome(network, outcome, source, labels, draw.target())
     return {f"select_{name}": value for name, value in found.items()}
 
 

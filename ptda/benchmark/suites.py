@@ -47,6 +47,15 @@ class Draw(NamedTuple):
     classes: tuple[str, ...]
     unseen_source: tuple[np.ndarray, np.ndarray] | None = None
 
+    def source(self) -> tuple[np.ndarray, np.ndarray]:
+        """The source's inputs and labels, without padding."""
+        labelled = self.source_labels != PADDING
+        return self.pool[self.source_rows[labelled]], self.source_labels[labelled]
+
+    def target(self) -> np.ndarray:
+        """The inputs that are adapted to, without padding."""
+        return self.pool[self.target_rows[self.target_rows != PADDING]]
+
 
 class Suite(Protocol):
     """Named tasks. `config` is what their inputs change in the recipe's."""
@@ -227,13 +236,13 @@ def load_task(
     suite = BuiltIn(dataset, recipe, preparation or Preparation())
     (name,) = suite.choose([task], [rate])
     draw = suite.draw(name, rate, seed)
-    labelled = draw.source_labels != PADDING
-    present, source_y = np.unique(draw.source_labels[labelled], return_inverse=True)
+    source_x, labels = draw.source()
+    present, source_y = np.unique(labels, return_inverse=True)
     return Task(
         name,
-        source_x=draw.pool[draw.source_rows[labelled]],
+        source_x=source_x,
         source_y=source_y,
-        target_x=draw.pool[draw.target_rows[draw.target_rows != PADDING]],
+        target_x=draw.target(),
         test_x=draw.test_x,
         test_y=np.where(draw.test_y == UNKNOWN, UNKNOWN, np.searchsorted(present, draw.test_y)),
         classes=[draw.classes[number] for number in present],
