@@ -26,15 +26,17 @@ ACCURACY_MARGIN, LEAST_SIMILARITY = 0.1, 0.15
 """Inputs are matched if they tell the classes about as well as features do, and match at all."""
 DOUBTFUL = 2.0
 """A group trains the network in proportion as its log-odds reach this, either way."""
+USUAL_MARGIN = 0.4
+"""The network gives even a new class about this margin, so only more speaks for a known one."""
 
 
 def _loss(batch: Batch) -> dict[str, Array]:
     similarity, source_weights, target_weights, _ = asy_wlb.combined_weights(batch)
     guesses, trust = (batch.memory[name][batch.target_rows] for name in ("guesses", "trust"))
-    started, familiar = batch.memory["started"], batch.memory["familiar"][batch.target_rows]
+    familiar = batch.memory["familiar"][batch.target_rows]
     # The matching decides what is shared, so a margin of 0 cannot shut a class out.
     weights = (
-        (1 + source_weights) / 2 * batch.memory["class_weights"][batch.labels] * started,
+        (1 + source_weights) / 2 * batch.memory["class_weights"][batch.labels],
         (1 + target_weights) / 2 * (guesses != UNKNOWN) * trust,
     )
     outputs = len(batch.present) + 1
@@ -54,7 +56,7 @@ def _init(sizes: Sizes) -> Memory:
         | {name: jnp.zeros(sizes.targets, jnp.int32) for name in ("classes", "groups", "guesses")}
         | {name: jnp.zeros(sizes.targets) for name in ("odds", "trust")}
         | {"familiar": jnp.zeros(sizes.targets, bool)}
-        | {"class_weights": jnp.ones(sizes.classes), "started": jnp.zeros(())}
+        | {"class_weights": jnp.zeros(sizes.classes), "credit": jnp.zeros(())}
     )
 
 
@@ -63,16 +65,17 @@ def _match(survey: Survey) -> Mapping[str, Array]:
 
     So the inputs are matched, unless they are not comparable bin by bin, as waveforms are not.
     """
+    channels = survey.source_inputs.shape[2]
 
     def views(inputs: Array, hidden: Array) -> Array:
         """Both at one width, by repeating columns, so that the matching compiles once."""
         flat = inputs.reshape(len(inputs), -1)
-        columns = jnp.arange(max(flat.shape[1], hidden.shape[1]))
+        bins = max(inputs.shape[1], -(-hidden.shape[1] // channels))
+        columns = jnp.arange(bins * channels)
         return jnp.stack([x[:, columns % x.shape[1]] for x in (flat, hidden)])
 
     source = views(survey.source_inputs, survey.source.hidden)
     target = views(survey.target_inputs, survey.target.hidden)
-    channels = survey.source_inputs.shape[2]
     both: Match = jax.lax.map(
         lambda pair: match_groups(pair[0], survey.members, pair[1], survey.valid, channels),
         (source, target),
@@ -87,38 +90,44 @@ def _match(survey: Survey) -> Mapping[str, Array]:
     return chosen | {"familiar": both.familiar[0] & (comparable | both.familiar[1])}
 
 
-def _support(survey: Survey, match: Mapping[str, Array]) -> Array:
-    """(m,) the network's margin for each group's class, from -1 to 1, if that class is shared."""
+def _margins(survey: Survey, match: Mapping[str, Array]) -> Array:
+    """(m,) the network's margin for each group's class over its best rival, from -1 to 1."""
     classes = survey.members.shape[1]
     probabilities = jax.nn.softmax(survey.target.logits[:, :classes])
     own = jax.nn.one_hot(match["classes"], classes)
     margins = (probabilities * own).sum(1) - (probabilities * (1 - own)).max(1)
     groups = jax.nn.one_hot(match["groups"], group_slots(classes)) * survey.valid[:, None]
-    register = survey.memory["margins"]
-    shared = register / jnp.maximum(register.max(), 1e-6)
-    support = centres(margins[:, None], groups)[match["groups"], 0]
-    return jnp.where(support > 0, support * shared[match["classes"]], support)
+    return centres(margins[:, None], groups)[match["groups"], 0]
 
 
 def _refresh(survey: Survey) -> Memory:
     """Match once, after the first round: later the features only repeat the pseudo-labels."""
-    kept = {name: survey.memory[name] for name in ("classes", "odds", "groups", "familiar")}
-    match = jax.lax.cond(survey.round == 0, lambda: _match(survey), lambda: kept)
-    support = survey.memory["started"] * survey.coefficients["network"] * _support(survey, match)
-    odds, classes = match["odds"] + support, survey.members.shape[1]
+    first, memory, classes = survey.round == 0, survey.memory, survey.members.shape[1]
+    kept = {name: memory[name] for name in ("classes", "odds", "groups", "familiar")}
+    match = jax.lax.cond(first, lambda: _match(survey), lambda: kept)
+    margins = _margins(survey, match)
+
+    # The network is heeded as far as it names the sure groups before it has been taught them.
+    sure = survey.valid & (match["odds"] > DOUBTFUL)
+    credit = jnp.maximum(margins @ sure / jnp.maximum(sure.sum(), 1), 0)
+    credit = jnp.where(first, credit, memory["credit"])
+    shared = jnp.where(first, 1, memory["margins"] / jnp.maximum(memory["margins"].max(), 1e-6))
+    support = jnp.minimum(margins, margins * shared[match["classes"]]) - USUAL_MARGIN
+    odds = match["odds"] + survey.coefficients["network"] * credit * support
+
     guesses = jnp.where(odds > 0, match["classes"], UNKNOWN)
     guesses = jnp.where(match["familiar"], survey.target.logits[:, :classes].argmax(1), guesses)
     # A doubtful group waits a round, so that the network's opinion of it is its own.
     trust = jnp.minimum(jnp.abs(odds) / DOUBTFUL, 1)
-    trust = jnp.where(survey.round == 0, trust == 1, jnp.maximum(trust, 0.5))
+    trust = jnp.where(first, trust == 1, jnp.maximum(trust, 0.5))
     found = jax.nn.one_hot(guesses, classes).any(0, where=survey.valid[:, None])
     return {
-        **survey.memory,
+        **memory,
         **match,
+        "credit": credit,
         "guesses": guesses,
         "trust": jnp.where(match["familiar"], 1, trust),
         "class_weights": found.astype(float),
-        "started": jnp.ones(()),
     }
 
 
@@ -126,7 +135,7 @@ BY_MATCHING = Method(
     "asy-wlb",
     _loss,
     asy_wlb.HEADS,
-    {"reversal": 0.1, "discrepancy": 1.0, "pseudo_labels": 1.0, "network": 2.0},
+    {"reversal": 0.1, "discrepancy": 1.0, "pseudo_labels": 1.0, "network": 3.0},
     _init,
     asy_wlb.update_register,
     _refresh,

@@ -24,7 +24,8 @@ def stretch(x: Array, factors: Array) -> Array:
 
 
 def without_trend(x: Array) -> Array:
-    """(n, length) spectra less their running mean, which is mirrored at the ends."""
+    """(n, length, ...) spectra less their running mean, which is mirrored at the ends."""
     half = max(1, int(TREND_SHARE * x.shape[1] / 2))
-    totals = jnp.cumsum(jnp.pad(x, ((0, 0), (half + 1, half)), mode="symmetric"), 1)
+    padding = [(0, 0), (half + 1, half)] + [(0, 0)] * (x.ndim - 2)
+    totals = jnp.cumsum(jnp.pad(x, padding, mode="symmetric"), 1)
     return x - (totals[:, 2 * half + 1 :] - totals[:, : x.shape[1]]) / (2 * half + 1)
