@@ -19,7 +19,7 @@ from ptda.progress import progress_bar
 from ptda.signal.bearing import Orders
 from ptda.simulation.machines import Simulated, over_healthy, random_machine
 from ptda.training.config import Config
-from ptda.training.runner import in_float32
+from ptda.training.programs import in_float32
 from ptda.training.state import Learned, Network, Problem
 from ptda.training.step import initialise, train
 

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 
-from ptda.training.runner import in_float32
+from ptda.training.programs import in_float32
 from ptda.training.state import CHUNK, Learned, Network, Prediction
 
 _predict = in_float32(jax.jit(Network.predict, static_argnums=0))

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,8 +16,9 @@ from jax.sharding import PartitionSpec as P
 from ptda.progress import Advance
 from ptda.training import checkpoint, resuming
 from ptda.training.config import Config
-from ptda.training.state import Learned, Network, Problem, State
-from ptda.training.step import METRIC, initialise, train_round
+from ptda.training.programs import programs
+from ptda.training.state import Learned, Network, Problem
+from ptda.training.step import METRIC
 
 Callback = Callable[[dict[str, Any]], object]
 CHECKPOINT_SECONDS = 30.0
@@ -35,64 +36,6 @@ class Outcome(NamedTuple):
         """Whether any weight or loss in it is not finite."""
         losses = [values for name, values in self.history.items() if not name.startswith(METRIC)]
         return not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((self.learned, losses)))
-
-
-def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Keep a function in single precision even if the user's program has turned on float64."""
-
-    def narrowed(*arguments: Any) -> Any:
-        with jax.enable_x64(False):
-            return function(*arguments)
-
-    return narrowed
-
-
-def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..., Any]:
-    """Map `function(shared, *arguments)` over devices by `shard_map`, and lanes by `vmap`."""
-
-    def on_device(shared: Any, *arguments: Any) -> Any:
-        if lanes > 1:
-            return jax.vmap(partial(function, shared))(*arguments)
-        # A batch of one would turn each matrix product into a slower batched one.
-        result = function(shared, *jax.tree.map(lambda a: a[0], arguments))
-        return jax.tree.map(lambda a: a[None], result)
-
-    def everywhere(shared: Any, *arguments: Any) -> Any:
-        specs = (P(), *[P("runs")] * len(arguments))
-        mapped = jax.shard_map(
-            on_device, mesh=mesh, in_specs=specs, out_specs=P("runs"), check_vma=False
-        )
-        return mapped(shared, *arguments)
-
-    return everywhere
-
-
-def _compiler_options(mesh: Mesh) -> dict[str, bool]:
-    """On CPU, XLA's older code generator compiles in half the time, and its steps are as fast.
-
-    Later versions of JAX have only the newer one, and refuse the option.
-    """
-    has_both = jax.__version_info__ < (0, 11) and mesh.devices[0].platform == "cpu"
-    return {"xla_cpu_use_fusion_emitters": False} if has_both else {}
-
-
-@lru_cache(maxsize=32)
-def _compiled(network: Network, mesh: Mesh, lanes: int) -> tuple[Any, Any]:
-    def begin(pool: jax.Array, problem: Problem, seed: jax.Array) -> State:
-        return initialise(network, pool, problem, jax.random.key(seed))
-
-    def advance(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> Any:
-        return train_round(network, shared[0], problem, state, shared[1])
-
-    jit = partial(
-        jax.jit,
-        out_shardings=NamedSharding(mesh, P("runs")),
-        compiler_options=_compiler_options(mesh),
-    )
-    return (
-        in_float32(jit(_spread(begin, mesh, lanes))),
-        in_float32(jit(_spread(advance, mesh, lanes), donate_argnums=2)),
-    )
 
 
 def _lanes(network: Network, pool: np.ndarray, runs: int, devices: int) -> int:
@@ -148,7 +91,7 @@ def run_all(
     devices = jax.local_devices()[: len(seeds)]
     lanes = lanes or _lanes(network, pool, len(seeds), len(devices))
     mesh, width, rounds = Mesh(devices, ("runs",)), len(devices) * lanes, network.config.rounds
-    begin, train = _compiled(network, mesh, lanes)
+    run = programs(network, mesh, lanes)
     shared = jax.device_put(pool, NamedSharding(mesh, P()))
     place = partial(jax.device_put, device=NamedSharding(mesh, P("runs")))
     folders = (
@@ -159,17 +102,17 @@ def run_all(
     for members in _groups(reached, width):
         padded, done = np.resize(members, width), reached[members[0]]
         problem, seed = place(resuming.stack([(problems[i], np.uint32(seeds[i])) for i in padded]))
-        state = begin(shared, problem, seed)
+        state = run.start(shared, problem, seed)
         history: resuming.History = []
         if done:
-            terms = jax.eval_shape(train, (shared, np.int32(0)), problem, state)[1]
+            terms = jax.eval_shape(partial(run.round, number=0), shared, problem, state)[1]
             state, history = resuming.resume([folders[i] for i in padded], state, terms)
             state = place(state)
         advance(len(members) * done / rounds)
 
         due = time.monotonic() + CHECKPOINT_SECONDS
         for number in range(done, rounds):
-            state, terms = train((shared, np.int32(number)), problem, state)
+            state, terms = run.round(shared, problem, state, number)
             history.append(jax.device_get(terms))
             advance(len(members) / rounds)
             if report:

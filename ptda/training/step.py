@@ -11,7 +11,7 @@ from jax import Array
 
 from ptda.methods.base import Batch, Inputs, Params, Sizes, Survey
 from ptda.networks.backbone import Features
-from ptda.training.config import optimizer
+from ptda.training.config import Config, optimizer
 from ptda.training.state import Learned, Network, Problem, State, in_chunks, standardise
 
 Terms = dict[str, Array]
@@ -164,8 +164,20 @@ def train_step(
     return State(after._replace(params=params), moments, state.key), logged
 
 
-def _refresh(network: Network, pool: Array, problem: Problem, state: State, step: Array) -> State:
-    learned = state.learned
+def _steps_done(config: Config, number: Array) -> Array:
+    """By the end of the round with this number, from 0."""
+    return jnp.minimum((number + 1) * config.round_steps, config.steps)
+
+
+def refresh(network: Network, pool: Array, problem: Problem, state: State, number: Array) -> State:
+    """End a round: renew the method's memory from a pass over both domains."""
+    with jax.default_matmul_precision(network.config.precision):
+        memory = network.method.refresh(_survey(network, pool, problem, state, number))
+    return state._replace(learned=state.learned._replace(memory=memory))
+
+
+def _survey(network: Network, pool: Array, problem: Problem, state: State, number: Array) -> Survey:
+    learned, step = state.learned, _steps_done(network.config, number)
 
     def embed(rows: Array) -> Features:
         return network.embed(learned, standardise(learned, pool[rows]))[0]
@@ -173,7 +185,7 @@ def _refresh(network: Network, pool: Array, problem: Problem, state: State, step
     # Padding repeats a real row, so that no other run's samples can reach this one.
     valid = problem.target_rows >= 0
     target_rows = jnp.where(valid, problem.target_rows, problem.target_rows[0])
-    survey = Survey(
+    return Survey(
         source=in_chunks(embed, problem.source_rows),
         target=in_chunks(embed, target_rows),
         source_inputs=standardise(learned, pool[problem.source_rows]),
@@ -185,20 +197,18 @@ def _refresh(network: Network, pool: Array, problem: Problem, state: State, step
         progress=step / network.config.steps,
         key=jax.random.fold_in(jax.random.wrap_key_data(state.key), network.config.steps + step),
         params=learned.params,
-        round=(step - 1) // network.config.round_steps,
+        round=number,
     )
-    return state._replace(learned=learned._replace(memory=network.method.refresh(survey)))
 
 
-def train_round(
+def train_steps(
     network: Network, pool: Array, problem: Problem, state: State, number: Array
 ) -> tuple[State, Terms]:
-    """Scan over one round of steps, then refresh the method's memory. Also gives the mean terms."""
+    """Scan over one round of steps, and give the mean terms too."""
     config = network.config
-    pool, problem = jax.tree.map(jnp.asarray, (pool, problem))
     step = partial(train_step, network, pool, problem, _source_odds(network, problem.source_labels))
     steps = number * config.round_steps + jnp.arange(config.round_steps)
-    done = jnp.minimum(steps[-1] + 1, config.steps)
+    done = _steps_done(config, number)
 
     def step_if_due(state: State, index: Array) -> tuple[State, Terms]:
         idle = optax.tree.zeros_like(jax.eval_shape(step, state, index)[1])
@@ -207,7 +217,6 @@ def train_round(
     with jax.default_matmul_precision(config.precision):
         uneven = config.steps % config.round_steps
         state, terms = jax.lax.scan(step_if_due if uneven else step, state, steps)
-        state = _refresh(network, pool, problem, state, done)
     return state, {name: values.sum() / (done - steps[0]) for name, values in terms.items()}
 
 
@@ -235,6 +244,10 @@ def train(
             coefficients=problem.coefficients,
         )
         state = State(learned, optimizer(network.config).init(start.params), state.key)
-    rounds = jnp.arange(network.config.rounds)
-    state, history = jax.lax.scan(partial(train_round, network, pool, problem), state, rounds)
+
+    def train_round(state: State, number: Array) -> tuple[State, Terms]:
+        state, terms = train_steps(network, pool, problem, state, number)
+        return refresh(network, pool, problem, state, number), terms
+
+    state, history = jax.lax.scan(train_round, state, jnp.arange(network.config.rounds))
     return state.learned, history
