@@ -27,7 +27,7 @@ PRINTED_PTPAI = ptpai.Parts(
 WARM_UP = 1 / 3
 """By default, every method first learns the source for this share of the run."""
 DEFAULT_PTPAI = ptpai.Parts(
-    {"reversal": 0.01, "discrepancy": 0.003, "entropy": 0.3},
+    {"reversal": 0.05, "discrepancy": 0.003, "entropy": 0.3},
     top=5,
     match_shares=True,
     delay=WARM_UP,

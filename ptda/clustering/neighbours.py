@@ -3,11 +3,11 @@
 import jax.numpy as jnp
 from jax import Array
 
-from ptda.clustering.k_means import distances, principal_components
+from ptda.clustering.k_means import distances
 
 ANCHORS = 512
 """Neighbours are sought among at most so many evenly spread samples."""
-COMPONENTS, NEIGHBOURS, PASSES = 24, 5, 2
+NEIGHBOURS, PASSES = 5, 2
 SAME_SAMPLE = 1e-4
 """Below this share of the mean squared distance, two rows are one sample."""
 
@@ -18,12 +18,12 @@ def anchors(valid: Array) -> Array:
     return (jnp.arange(count) * (valid.sum() / count)).astype(jnp.int32)
 
 
-def closeness(x: Array, valid: Array) -> Array:
-    """(n, anchors) exp(-d² / h) of (n, d) samples, on their main axes.
+def closeness(coordinates: Array, valid: Array) -> Array:
+    """(n, anchors) exp(-d² / h) of (n, d) samples, best given on a few main axes.
 
     h is the usual squared distance to a near neighbour, so a rare sample has no neighbours.
     """
-    coordinates, chosen = principal_components(x, valid, COMPONENTS), anchors(valid)
+    chosen = anchors(valid)
     gaps = distances(coordinates, coordinates[chosen])
     among_anchors = jnp.sort(gaps[chosen], 1)[:, min(NEIGHBOURS, len(chosen) - 1)]
     return jnp.exp(-gaps / jnp.maximum(jnp.median(among_anchors), 1e-12))

@@ -17,9 +17,11 @@ from ptda.signal.stretching import stretch
 FACTORS = np.geomspace(0.8, 1.25, 61, dtype=np.float32)
 """The stretches that are tried. Beyond them an outer race's lines would pass for an inner's."""
 SAME_FACTOR = 0.02
-MOVING_COST, MOVING_GAIN = 0.1, 1.8
-"""A stretch that is more than an error of speed must gain so much in cosine, and by this factor.
-A broad template fits a little better almost anywhere, even where its class is absent."""
+MOVING_COST, PROMINENT = 0.1, 0.2
+"""A stretch that is more than an error of speed must gain so much in cosine over staying, and so
+much over the mean of all stretches. A broad template fits anywhere, even if its class is absent."""
+LEEWAY = 1
+"""A sample may lie so many of `FACTORS` from its class, since each recording's speed errs."""
 WITNESSES = 3
 """A stretch is judged by the samples that fit it best, so a rare class counts as a common one."""
 
@@ -30,12 +32,15 @@ class Fit(NamedTuple):
     Attributes:
         factors: (classes,) the stretch of each.
         evidence: (classes,) the mean cosine of its witnesses, less any cost of moving.
+        prominence: (classes,) how far that cosine is above the mean of all its stretches;
+            0 for a class without lines.
         similarity: (m, classes) each target sample's cosine with each stretched class.
         accuracy: of the unstretched classes on the source itself.
     """
 
     factors: Array
     evidence: Array
+    prominence: Array
     similarity: Array
     accuracy: Array
 
@@ -54,10 +59,21 @@ def fit_templates(source: Array, members: Array, target: Array, valid: Array) ->
     stretched = directions(stretch(every, jnp.asarray(FACTORS)).transpose(2, 0, 1))
     cosines = jnp.where(valid[None, None], stretched @ directions(target).T, -1)
     fits = jax.lax.top_k(cosines, min(WITNESSES, len(target)))[0].mean(2)
+
+    # A class that is known by the lines that it lacks, as healthy is, has none to move.
+    has_lines = (templates**3).sum(1, keepdims=True) > 0
+    prominence = has_lines * (fits - fits.mean(1, keepdims=True))
     moved = (np.abs(np.log(FACTORS)) > SAME_FACTOR)[None]
-    in_place = fits.max(1, where=~moved, initial=-1, keepdims=True)
-    fits = jnp.where(moved, jnp.where(fits > MOVING_GAIN * in_place, fits - MOVING_COST, -2), fits)
-    best = fits.argmax(1)
-    costs = MOVING_COST * jnp.asarray(moved[0])[best, None]
-    similarity = cosines[jnp.arange(len(best)), best] - costs / 2
-    return Fit(jnp.asarray(FACTORS)[best], fits.max(1), similarity.T, accuracy)
+    evidence = jnp.where(moved & (prominence < PROMINENT), -2, fits - MOVING_COST * moved)
+    best = evidence.argmax(1)
+
+    steps_away = jnp.abs(jnp.arange(len(FACTORS))[None] - best[:, None])
+    similarity = cosines.max(1, where=(steps_away <= LEEWAY)[..., None], initial=-1)
+    similarity -= MOVING_COST / 2 * jnp.asarray(moved[0])[best, None]
+    return Fit(
+        factors=jnp.asarray(FACTORS)[best],
+        evidence=evidence.max(1),
+        prominence=prominence[jnp.arange(len(best)), best],
+        similarity=similarity.T,
+        accuracy=accuracy,
+    )

@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from ptda.clustering.k_means import centres
+from ptda.clustering.k_means import centres, principal_components
 from ptda.clustering.neighbours import anchors, closeness, gap_within, gaps_across, smoothed
-from ptda.clustering.templates import SAME_FACTOR, Fit, fit_templates
+from ptda.clustering.templates import SAME_FACTOR, fit_templates
 from ptda.losses.adversarial import ramp
 from ptda.methods.base import Batch, Inputs, Memory, Method, Sizes, Survey
 from ptda.signal.stretching import stretch, without_trend
@@ -20,28 +20,30 @@ from ptda.signal.stretching import stretch, without_trend
 COEFFICIENTS = {"pseudo_labels": 0.5, "templates": 10.0, "stretched": 0.6, "contrast": 0.5}
 """The weight of self-training; of a template's cosine beside the network's log-probability; the
 share of the source that is stretched; and the most that its contrast changes, as a logarithm."""
-FAINT, STRONG, SURE = 0.12, 0.4, 0.45
-"""Of a class's `evidence`. It is stretched from the first. Past the second its cosines are scaled
-down, lest one broad template draw every sample, and it recruits, fully from the third."""
+STRONG = 0.4
+"""Past this `evidence` a class's cosines are scaled down, lest one template draw every sample."""
+LIKELY, SURE = 0.25, 0.35
+"""A class that has moved recruits from the first `prominence`, and fully from the second."""
 UNSHIFTED, SHIFTED = 0.03, 0.1
 """How much farther the target is from the source than either is from itself, over the classes'
 spread. Between these all that is added here comes in."""
+COMPONENTS = 24
 TARGET_SAY = 0.15
 JITTER = 0.015
+NO_VOTE = -1e4
+"""The vote for a class that the source lacks. It is finite, as all that a run keeps must be."""
 SUREST_LOG = 6.0
 """The network's log-probabilities count down to minus this, so that it can be outvoted."""
-RECRUITING_LOG, FAIR_SHARE, BALANCING_STEPS = 4.0, 0.8, 20
+RECRUITING_LOG, FAIR_SHARE, BALANCING_STEPS = 6.0, 0.8, 20
 """A class found at other orders gains up to so much, until it has this of an equal share."""
 SHARPNESS, SMALLEST_CLASS = 2.0, 5.0
 
 
-def _recruited(logs: Array, fit: Fit, density: Array, classes: Array) -> Array:
-    """(m, classes) `logs` with a bias for each class whose lines were surely found elsewhere.
+def _recruited(logs: Array, most: Array, density: Array, classes: Array) -> Array:
+    """(m, classes) `logs` with a bias of up to (classes,) `most` for each class that is starved.
 
     Shares are taken with each sample weighted by its (m,) inverse `density`, as if none were rare.
     """
-    moved = jnp.abs(jnp.log(fit.factors)) > 1.5 * SAME_FACTOR
-    most = RECRUITING_LOG * moved * jnp.clip((fit.evidence - STRONG) / (SURE - STRONG), 0, 1)
     weights = 1 / density / (1 / density).sum()
 
     def balance(_: int, bias: Array) -> Array:
@@ -62,17 +64,21 @@ def _shift(source: Array, members: Array, target: Array) -> Array:
     return jnp.clip((apart - UNSHIFTED) / (SHIFTED - UNSHIFTED), 0, 1)
 
 
-def _label(survey: Survey) -> Memory:
+def _main_axes(survey: Survey) -> Array:
+    """The target's (m, `COMPONENTS`) coordinates, on which neighbours are sought."""
+    flat = survey.target_inputs.reshape(len(survey.valid), -1)
+    axes = principal_components(flat, survey.valid, COMPONENTS)
+    return jnp.pad(axes, ((0, 0), (0, COMPONENTS - axes.shape[1])))
+
+
+def _read_templates(survey: Survey, near: Array) -> Memory:
+    """What the inputs alone say, given the `closeness` of the target's samples."""
     valid, present, coefficients = survey.valid, survey.members.any(0), survey.coefficients
     source, target = (x.reshape(len(x), -1) for x in (survey.source_inputs, survey.target_inputs))
-    near = closeness(target, valid)
     source_lines, target_lines = (
         without_trend(x.mean(2)) for x in (survey.source_inputs, survey.target_inputs)
     )
-    own = jnp.maximum(jax.nn.log_softmax(survey.target.logits), -SUREST_LOG)
-    averaged = smoothed(jnp.concatenate([own, target_lines], 1), near, valid)
-    logs, target_lines = jnp.split(averaged, [len(present)], 1)
-    fit = fit_templates(source_lines, survey.members, target_lines, valid)
+    fit = fit_templates(source_lines, survey.members, smoothed(target_lines, near, valid), valid)
 
     # Templates mean nothing for inputs such as waveforms, where they cannot even tell the source.
     # Nor are such inputs' neighbours of one class, so then nothing here is used.
@@ -80,15 +86,34 @@ def _label(survey: Survey) -> Memory:
     telling = fit.accuracy > (1 + chance) / 2
     shift = telling * _shift(source, survey.members, target[anchors(valid)])
     scales = coefficients["templates"] * STRONG / jnp.maximum(fit.evidence, STRONG)
-    logs = jnp.where(present[None], logs + fit.similarity * scales[None], -jnp.inf)
-    moves = (shift > 0) & (fit.evidence > FAINT) & (coefficients["stretched"] > 0)
-    fit = fit._replace(factors=jnp.where(moves, fit.factors, 1))
+    factors = jnp.where((shift > 0) & (coefficients["stretched"] > 0), fit.factors, 1)
+    moved = jnp.abs(jnp.log(factors)) > 1.5 * SAME_FACTOR
+    sureness = jnp.clip((fit.prominence - LIKELY) / (SURE - LIKELY), 0, 1)
+    return {
+        "factors": factors,
+        "shift": shift,
+        "votes": jnp.where(present[None], fit.similarity * scales[None], NO_VOTE),
+        "recruiting": RECRUITING_LOG * moved * sureness,
+    }
+
+
+def _label(survey: Survey) -> Memory:
+    """Label the target anew. What depends on the inputs alone is found after the first round."""
+    valid, first, memory = survey.valid, survey.round == 0, survey.memory
+    axes = jax.lax.cond(first, lambda: _main_axes(survey), lambda: memory["axes"])
+    near = closeness(axes, valid)
+    kept = {name: memory[name] for name in ("factors", "shift", "votes", "recruiting")}
+    read = jax.lax.cond(first, lambda: _read_templates(survey, near), lambda: kept)
+
+    own = jnp.maximum(jax.nn.log_softmax(survey.target.logits), -SUREST_LOG)
+    logs = smoothed(own, near, valid) + read["votes"]
     density = jnp.where(valid, 1 + jnp.cbrt(near).sum(1), jnp.inf)
-    labels = jax.nn.softmax(SHARPNESS * _recruited(logs, fit, density, present.sum()))
+    logs = _recruited(logs, read["recruiting"], density, survey.members.any(0).sum())
+    labels = jax.nn.softmax(SHARPNESS * logs)
 
     weights = labels @ jax.lax.rsqrt(valid @ labels + SMALLEST_CLASS)
     labels *= (weights / weights.mean(where=valid))[:, None]
-    return {"factors": fit.factors, "labels": labels, "shift": shift}
+    return read | {"axes": axes, "labels": labels}
 
 
 def _augment(inputs: Inputs) -> tuple[Array, Array]:
@@ -107,9 +132,14 @@ def templated(method: Method, delay: float) -> Method:
     """`method` with these parts. Self-training starts after the share `delay` of the run."""
 
     def init(sizes: Sizes) -> Memory:
-        labels = jnp.zeros((sizes.targets, sizes.classes))
-        own = {"factors": jnp.ones(sizes.classes), "labels": labels, "shift": jnp.ones(())}
-        return method.init(sizes) | own
+        return method.init(sizes) | {
+            "axes": jnp.zeros((sizes.targets, COMPONENTS)),
+            "factors": jnp.ones(sizes.classes),
+            "shift": jnp.ones(()),
+            "votes": jnp.zeros((sizes.targets, sizes.classes)),
+            "recruiting": jnp.zeros(sizes.classes),
+            "labels": jnp.zeros((sizes.targets, sizes.classes)),
+        }
 
     def loss(batch: Batch) -> dict[str, Array]:
         labels, logs = (
