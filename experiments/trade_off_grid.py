@@ -1,23 +1,24 @@
-"""The ASY-WLB paper's grid over its two trade-off weights, on a validation stretch."""
+"""The ASY-WLB paper's grid over its two trade-off weights, on a validation stretch.
+
+It has the printed losses on the default inputs, since there the alignment alone does the adapting.
+"""
 
 from pathlib import Path
 
 import typer
+from protocol import VALIDATION
 
 import ptda
 from ptda.report import tables
 
+GRID = {"reversal": (0, 0.1, 1, 2), "discrepancy": (0, 0.1, 1, 2)}
+
 
 def main(
-    out: Path = Path("runs/trade-off"),
-    dataset: str = "phm2009-load",
-    task: str = "T5",
-    seeds: int = 1,
-    recipe: str = "default",
+    out: Path = Path("runs/trade-off"), dataset: str = "phm2009", task: str = "T2", seeds: int = 3
 ) -> None:
-    grid = {"reversal": (0, 0.1, 1, 2), "discrepancy": (0, 0.1, 1, 2)}
-    how = ptda.Preparation("validation")
-    sweep = ptda.Sweep(dataset, ["asy-wlb"], [task], (1,), seeds, recipe, {}, grid, how)
+    methods = [ptda.get_method("asy-wlb", "paper")]
+    sweep = ptda.Sweep(dataset, methods, [task], seeds=seeds, grid=GRID, preparation=VALIDATION)
     ptda.run_sweep(sweep, out)
     print(tables.overall(tables.read_results(out)).to_string(index=False))
 
