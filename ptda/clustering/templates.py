@@ -20,6 +20,8 @@ SAME_FACTOR = 0.02
 MOVING_COST, PROMINENT = 0.1, 0.2
 """A stretch that is more than an error of speed must gain so much in cosine over staying, and so
 much over the mean of all stretches. A broad template fits anywhere, even if its class is absent."""
+OUTDONE = 1.5
+"""Witnesses are another class's if it stands out in them so many times more."""
 LEEWAY = 1
 """A sample may lie so many of `FACTORS` from its class, since each recording's speed errs."""
 WITNESSES = 3
@@ -33,7 +35,7 @@ class Fit(NamedTuple):
         factors: (classes,) the stretch of each.
         evidence: (classes,) the mean cosine of its witnesses, less any cost of moving.
         prominence: (classes,) how far that cosine is above the mean of all its stretches;
-            0 for a class without lines.
+            0 for a class without lines, or whose witnesses fit another class far better.
         similarity: (m, classes) each target sample's cosine with each stretched class.
         accuracy: of the unstretched classes on the source itself.
     """
@@ -58,7 +60,8 @@ def fit_templates(source: Array, members: Array, target: Array, valid: Array) ->
     every = jnp.broadcast_to(templates.T, (len(FACTORS), *templates.T.shape))
     stretched = directions(stretch(every, jnp.asarray(FACTORS)).transpose(2, 0, 1))
     cosines = jnp.where(valid[None, None], stretched @ directions(target).T, -1)
-    fits = jax.lax.top_k(cosines, min(WITNESSES, len(target)))[0].mean(2)
+    highest, witnesses = jax.lax.top_k(cosines, min(WITNESSES, len(target)))
+    fits = highest.mean(2)
 
     # A class that is known by the lines that it lacks, as healthy is, has none to move.
     has_lines = (templates**3).sum(1, keepdims=True) > 0
@@ -69,11 +72,14 @@ def fit_templates(source: Array, members: Array, target: Array, valid: Array) ->
 
     steps_away = jnp.abs(jnp.arange(len(FACTORS))[None] - best[:, None])
     similarity = cosines.max(1, where=(steps_away <= LEEWAY)[..., None], initial=-1)
+    # An absent class can fit some harmonics of another, whose samples then are its witnesses.
+    classes, best_fits = jnp.arange(len(best)), (similarity - cosines.mean(1)).max(0)
+    prominence, rivals = prominence[classes, best], best_fits[witnesses[classes, best]].mean(1)
     similarity -= MOVING_COST / 2 * jnp.asarray(moved[0])[best, None]
     return Fit(
         factors=jnp.asarray(FACTORS)[best],
         evidence=evidence.max(1),
-        prominence=prominence[jnp.arange(len(best)), best],
+        prominence=jnp.where(rivals > OUTDONE * prominence, 0, prominence),
         similarity=similarity.T,
         accuracy=accuracy,
     )
