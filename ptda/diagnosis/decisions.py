@@ -28,8 +28,8 @@ _PARTS = {"inner": "the inner race", "outer": "the outer race", "ball": "a rolli
 
 
 def time_text(time: Any) -> str:
-    """A cell of the `time` column, for a sentence."""
-    return time.removesuffix(" 00:00:00") if isinstance(time, str) else f"{time:g}"
+    """A cell of the `time` column, as a reader sees it."""
+    return time.removesuffix(" 00:00:00") if isinstance(time, str) else f"{time:.12g}"
 
 
 def _other(point: Point, here: Point) -> str:

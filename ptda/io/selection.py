@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -112,20 +113,21 @@ def _from_files(given: Recordings) -> Listing:
     return Listing("The command", rows, [], {row.label for row in rows}, notices)
 
 
-def _time_text(row: Row, source: str | None) -> str:
+def _time_text(row: Row, source: str | None, stated_in: Callable[[Path], str]) -> str:
     if source == "modified" and row.file.is_file():
         return datetime.fromtimestamp(int(row.file.stat().st_mtime), UTC).isoformat()
     if source is None and row.time:
         return row.time
     named = date_in_name(row.file.name) if source in (None, "name") else ""
-    stated = stated_time(row.file) if source in (None, "file") and not named else ""
+    stated = stated_in(row.file) if source in (None, "file") and not named else ""
     in_folder = date_in_name(Path(row.path).parent.name) if source in (None, "name") else ""
     return named or stated or in_folder
 
 
 def _with_times(listing: Listing, given: Recordings) -> None:
     """Doubtful dates stop a command only if it asks for a trend, as a folder or a column does."""
-    texts = [_time_text(row, given.time_from) for row in listing.rows]
+    stated_in = cache(stated_time)  # A file has a row for each of its channels.
+    texts = [_time_text(row, given.time_from, stated_in) for row in listing.rows]
     dated = list(filter(None, texts))
     try:
         times = dict(zip(dated, parse_times(dated, given.date_order)))
