@@ -27,9 +27,12 @@ LIKELY, SURE = 0.25, 0.35
 UNSHIFTED, SHIFTED = 0.03, 0.1
 """How much farther the target is from the source than either is from itself, over the classes'
 spread. Between these all that is added here comes in."""
-COMPONENTS = 24
 TARGET_SAY = 0.15
+"""The weight of the target's own spacing in that, beside 1 for the source's."""
+COMPONENTS = 24
+"""Neighbours are sought on so many main axes."""
 JITTER = 0.015
+"""The most that a stretch varies from sample to sample, as a logarithm."""
 NO_VOTE = -1e4
 """The vote for a class that the source lacks. It is finite, as all that a run keeps must be."""
 SUREST_LOG = 6.0

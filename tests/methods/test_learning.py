@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 
 import ptda
 from ptda.recipes import PAPER
-from tests.helpers import spectra, toy
+from tests.helpers import combs, spectra, toy
 
 X, Y, TARGET, _ = toy()
 SCHEDULE = {"steps": 300, "batch_size": 32}
@@ -37,14 +37,6 @@ def test_adabn_undoes_an_offset():
     for share, right in ((0, False), (1, True)):
         model = ptda.fit("adabn", X, Y, faint, coefficients={"target_share": share}, **SCHEDULE)
         assert (recall(model, faint, Y) > 0.95) == right
-
-
-def combs(orders, counts, seed):
-    """Noisy spectra of three classes: one without lines, and two with harmonics of these bins."""
-    labels, bins = np.repeat(range(3), counts), np.arange(256)
-    lines = [sum(np.exp(-0.5 * (bins - k * order) ** 2) for k in range(1, 5)) for order in orders]
-    noise = np.random.default_rng(seed).normal(0, 0.15, (len(labels), 256))
-    return np.array([0 * bins, *lines])[labels] + noise, labels
 
 
 @pytest.mark.parametrize("counts", [(40, 40, 40), (60, 0, 60), (108, 6, 6)])

@@ -12,7 +12,9 @@ import pytest
 import ptda
 from ptda.losses.adversarial import domain_loss, ramp
 from ptda.losses.mixup import blend
-from ptda.methods import mixers
+from ptda.methods import matched, mixers
+from ptda.methods.base import Sizes, Survey
+from ptda.networks.backbone import Features
 from ptda.recipes import DEFAULT
 from ptda.training.step import forward, initialise
 from tests.helpers import assert_same, spectra
@@ -204,3 +206,25 @@ def test_every_method_traces_through_the_one_loop(name, recipe):
 
     labels, history = jax.eval_shape(run, jax.random.key(0))
     assert labels.shape == (12,) and history.shape == (3,)
+
+
+@pytest.mark.parametrize(("names_the_sure_group", "guess"), [(True, 1), (False, -1)])
+def test_the_network_decides_a_doubtful_group_only_if_it_names_the_sure_ones(
+    monkeypatch, names_the_sure_group, guess
+):
+    groups = jnp.arange(2)
+    match = {
+        "classes": groups,
+        "groups": groups,
+        "odds": jnp.array([5.0, -1]),
+        "familiar": groups < 0,
+    }
+    monkeypatch.setattr(matched, "_match", lambda survey: match)
+    method, named = matched.BY_MATCHING, [0 if names_the_sure_group else 2, 1]
+    features = Features(None, None, 9 * jnp.eye(4)[jnp.array(named)])
+    survey = Survey(
+        *(features, features, None, None, jnp.eye(3), groups >= 0),
+        *(method.init(Sizes(3, 8, 2, None)), method.coefficients, 0.2, None),
+        round=0,
+    )
+    assert method.refresh(survey)["guesses"].tolist() == [0, guess]

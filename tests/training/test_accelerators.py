@@ -11,6 +11,7 @@ import ptda
 from ptda.benchmark import timing
 from ptda.clustering.matching import match_groups
 from ptda.recipes import RECIPES, make_config
+from ptda.training.programs import Programs
 from tests.helpers import toy
 
 X, Y, TARGET, _ = toy()
@@ -64,3 +65,17 @@ def test_the_advice_is_the_fastest_sound_setting_if_it_is_clearly_faster():
 
 def test_under_vmap_the_matching_is_still_skipped_after_the_first_round():
     assert re.search(r"stablehlo\.(case|if)", lowered("default", "asy-wlb", ["cuda"]))
+
+
+def test_each_program_of_a_run_is_compiled_once():
+    compiled = []
+
+    def listen(event, seconds, fun_name="", **details):
+        if event.endswith("backend_compile_duration") and "everywhere" in fun_name:
+            compiled.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    for seed in range(2):
+        ptda.fit("source-only", X, Y, TARGET, [seed], steps=7, batch_size=5)
+    jax.monitoring.unregister_event_duration_listener(listen)
+    assert len(compiled) == len(Programs._fields)
