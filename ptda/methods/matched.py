@@ -28,6 +28,8 @@ DOUBTFUL = 2.0
 """A group trains the network in proportion as its log-odds reach this, either way."""
 USUAL_MARGIN = 0.4
 """The network gives even a new class about this margin, so only more speaks for a known one."""
+HIGH_CREDIT, CLEAR_MARGIN = 0.7, 0.6
+"""Past both, the network may give an unmatched group a class that no other group has."""
 
 
 def _loss(batch: Batch) -> dict[str, Array]:
@@ -60,7 +62,7 @@ def _init(sizes: Sizes) -> Memory:
     )
 
 
-def _match(survey: Survey) -> Mapping[str, Array]:
+def _match(survey: Survey) -> dict[str, Array]:
     """A network drops what the source classes do not need, the marks of a new class included.
 
     So the inputs are matched, unless they are not comparable bin by bin, as waveforms are not.
@@ -90,44 +92,61 @@ def _match(survey: Survey) -> Mapping[str, Array]:
     return chosen | {"familiar": both.familiar[0] & (comparable | both.familiar[1])}
 
 
-def _margins(survey: Survey, match: Mapping[str, Array]) -> Array:
-    """(m,) the network's margin for each group's class over its best rival, from -1 to 1."""
+def _opinion(survey: Survey, match: Mapping[str, Array]) -> Array:
+    """(m, classes) the network's margin for each class over its best rival, in each group."""
     classes = survey.members.shape[1]
-    probabilities = jax.nn.softmax(survey.target.logits[:, :classes])
-    own = jax.nn.one_hot(match["classes"], classes)
-    margins = (probabilities * own).sum(1) - (probabilities * (1 - own)).max(1)
     groups = jax.nn.one_hot(match["groups"], group_slots(classes)) * survey.valid[:, None]
-    return centres(margins[:, None], groups)[match["groups"], 0]
+    probabilities = centres(jax.nn.softmax(survey.target.logits[:, :classes]), groups)
+    rivals = jnp.where(jnp.eye(classes, dtype=bool)[None], 0, probabilities[:, None]).max(2)
+    return (probabilities - rivals)[match["groups"]]
+
+
+def _found(guesses: Array, survey: Survey) -> Array:
+    """(classes,) which of them some of the (m,) guesses name."""
+    return jax.nn.one_hot(guesses, survey.members.shape[1]).any(0, where=survey.valid[:, None])
+
+
+def _with_network(survey: Survey, match: dict[str, Array]) -> tuple[dict[str, Array], Array]:
+    """The match with the network's credit, and the (m,) log-odds once the network has spoken."""
+    first, memory, weight = survey.round == 0, survey.memory, survey.coefficients["network"]
+    opinion = _opinion(survey, match)
+    margins = (opinion * jax.nn.one_hot(match["classes"], opinion.shape[1])).sum(1)
+
+    # It is heeded as far as it names the sure groups before it has been taught them.
+    sure = survey.valid & (match["odds"] > DOUBTFUL)
+    credit = jnp.maximum(margins @ sure / jnp.maximum(sure.sum(), 1), 0)
+    credit = jnp.where(first, credit, memory["credit"])
+    shared = jnp.where(first, 1, memory["margins"] / jnp.maximum(memory["margins"].max(), 1e-6))
+    support = jnp.minimum(margins, margins * shared[match["classes"]]) - USUAL_MARGIN
+    odds = match["odds"] + weight * credit * support
+
+    named, taken = opinion.argmax(1), _found(jnp.where(odds > 0, match["classes"], UNKNOWN), survey)
+    may_give = first & (credit > HIGH_CREDIT) & (weight > 0)
+    given = may_give & (odds <= 0) & (opinion.max(1) > CLEAR_MARGIN) & ~taken[named]
+    changes = {
+        "classes": jnp.where(given, named, match["classes"]),
+        "odds": jnp.where(given, DOUBTFUL, match["odds"]),
+        "credit": credit,
+    }
+    return match | changes, jnp.where(given, DOUBTFUL, odds)
 
 
 def _refresh(survey: Survey) -> Memory:
     """Match once, after the first round: later the features only repeat the pseudo-labels."""
     first, memory, classes = survey.round == 0, survey.memory, survey.members.shape[1]
     kept = {name: memory[name] for name in ("classes", "odds", "groups", "familiar")}
-    match = jax.lax.cond(first, lambda: _match(survey), lambda: kept)
-    margins = _margins(survey, match)
-
-    # The network is heeded as far as it names the sure groups before it has been taught them.
-    sure = survey.valid & (match["odds"] > DOUBTFUL)
-    credit = jnp.maximum(margins @ sure / jnp.maximum(sure.sum(), 1), 0)
-    credit = jnp.where(first, credit, memory["credit"])
-    shared = jnp.where(first, 1, memory["margins"] / jnp.maximum(memory["margins"].max(), 1e-6))
-    support = jnp.minimum(margins, margins * shared[match["classes"]]) - USUAL_MARGIN
-    odds = match["odds"] + survey.coefficients["network"] * credit * support
-
+    match, odds = _with_network(survey, jax.lax.cond(first, lambda: _match(survey), lambda: kept))
     guesses = jnp.where(odds > 0, match["classes"], UNKNOWN)
     guesses = jnp.where(match["familiar"], survey.target.logits[:, :classes].argmax(1), guesses)
     # A doubtful group waits a round, so that the network's opinion of it is its own.
     trust = jnp.minimum(jnp.abs(odds) / DOUBTFUL, 1)
     trust = jnp.where(first, trust == 1, jnp.maximum(trust, 0.5))
-    found = jax.nn.one_hot(guesses, classes).any(0, where=survey.valid[:, None])
     return {
         **memory,
         **match,
-        "credit": credit,
         "guesses": guesses,
         "trust": jnp.where(match["familiar"], 1, trust),
-        "class_weights": found.astype(float),
+        "class_weights": _found(guesses, survey).astype(float),
     }
 
 

@@ -208,19 +208,24 @@ def test_every_method_traces_through_the_one_loop(name, recipe):
     assert labels.shape == (12,) and history.shape == (3,)
 
 
-@pytest.mark.parametrize(("names_the_sure_group", "guess"), [(True, 1), (False, -1)])
-def test_the_network_decides_a_doubtful_group_only_if_it_names_the_sure_ones(
-    monkeypatch, names_the_sure_group, guess
-):
-    groups = jnp.arange(2)
+@pytest.mark.parametrize(
+    ("odds", "named", "guess"),
+    [
+        (-1, [0, 1], 1),
+        (-1, [2, 1], -1),  # It errs on the sure group, so it is not heeded.
+        (-8, [0, 2], 2),
+        (-8, [0, 0], -1),  # That class is taken.
+    ],
+)
+def test_the_networks_say_on_a_group_beside_a_sure_one(monkeypatch, odds, named, guess):
+    groups, method = jnp.arange(2), matched.BY_MATCHING
     match = {
         "classes": groups,
         "groups": groups,
-        "odds": jnp.array([5.0, -1]),
+        "odds": jnp.array([5.0, odds]),
         "familiar": groups < 0,
     }
     monkeypatch.setattr(matched, "_match", lambda survey: match)
-    method, named = matched.BY_MATCHING, [0 if names_the_sure_group else 2, 1]
     features = Features(None, None, 9 * jnp.eye(4)[jnp.array(named)])
     survey = Survey(
         *(features, features, None, None, jnp.eye(3), groups >= 0),
