@@ -20,6 +20,24 @@ import jax, ptda
 x, y = jax.random.normal(jax.random.key(0), (2, 20_000, 128))
 jax.block_until_ready(jax.value_and_grad(ptda.mk_mmsd)(x, y, (0.001, 0.01, 1, 10, 100)))
 """
+COMPILATION = """
+import json, sys, time, ptda
+from ptda.benchmark.timing import CASES
+arrays, fit, seconds = CASES[-1].arrays(), ptda.fit, []
+for _ in range(2):
+    start = time.perf_counter()
+    steps = fit(sys.argv[1], *arrays).network.config.steps
+    seconds.append(time.perf_counter() - start)
+print(json.dumps([seconds[0] - seconds[1], 1000 * seconds[1] / steps]))
+"""
+
+
+def compilation(method: str) -> dict[str, float]:
+    """A default method's first `fit` less its second: the median of three fresh processes."""
+    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    command = [sys.executable, "-c", COMPILATION, method]
+    trials = [json.loads(subprocess.check_output(command, env=environment)) for _ in range(3)]
+    return dict(zip(("compilation, s", "ms a step"), np.median(trials, 0).tolist()))
 
 
 def measure(cache: Path, *arguments: object) -> dict[str, float]:
@@ -95,6 +113,7 @@ def main(out: Path = Path("runs/scaling.json"), rate: int = 25_600) -> None:
         for job, arguments in jobs.items():
             command = "-m", "ptda", "diagnose", *arguments, "--bearing", 6205
             results[job] = measure(folder / job, *command)
+    results |= {name: compilation(name) for name in ("source-only", "dann", "ptpai", "asy-wlb")}
     results["assess"] = warm_call(rate)
     results["order tracking"] = resampling()
     out.parent.mkdir(parents=True, exist_ok=True)
