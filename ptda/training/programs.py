@@ -81,6 +81,11 @@ class Programs(NamedTuple):
         return self.begin(pool, problem, seeds)
 
     @in_float32
+    def term_shapes(self, pool: jax.Array, problem: Problem, state: State) -> Any:
+        """Of the terms that `round` gives, without running it."""
+        return self.steps.lower((pool, np.int32(0)), problem, state).out_info[1]
+
+    @in_float32
     def round(self, pool: jax.Array, problem: Problem, state: State, number: int) -> Any:
         """The state after one more round, and the mean terms. It uses up `state`."""
         shared = pool, np.int32(number)

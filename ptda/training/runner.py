@@ -105,7 +105,7 @@ def run_all(
         state = run.start(shared, problem, seed)
         history: resuming.History = []
         if done:
-            terms = jax.eval_shape(partial(run.round, number=0), shared, problem, state)[1]
+            terms = run.term_shapes(shared, problem, state)
             state, history = resuming.resume([folders[i] for i in padded], state, terms)
             state = place(state)
         advance(len(members) * done / rounds)
