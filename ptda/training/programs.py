@@ -45,7 +45,7 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
 
 
 def _compiler_options(mesh: Mesh) -> dict[str, bool]:
-    """On CPU, XLA's older code generator compiles in half the time, and its steps are as fast.
+    """On CPU, XLA's older code generator compiles faster, and its steps are no slower.
 
     Later versions of JAX have only the newer one, and refuse the option.
     """
