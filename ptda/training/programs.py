@@ -17,9 +17,9 @@ from ptda.training.step import initialise, refresh, train_steps
 def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keep a function in single precision even if the user's program has turned on float64."""
 
-    def narrowed(*arguments: Any, **options: Any) -> Any:
+    def narrowed(*arguments: Any) -> Any:
         with jax.enable_x64(False):
-            return function(*arguments, **options)
+            return function(*arguments)
 
     return narrowed
 

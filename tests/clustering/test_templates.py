@@ -10,8 +10,8 @@ from tests.helpers import combs
 SOURCE, LABELS = combs((54, 36), 40, 0)
 
 
-def fitted(target, source=SOURCE):
-    lines = without_trend(source), np.eye(3)[LABELS], without_trend(target)
+def fitted(target):
+    lines = without_trend(SOURCE), np.eye(3)[LABELS], without_trend(target)
     return jax.jit(fit_templates)(*lines, np.ones(len(target), bool))
 
 
