@@ -12,6 +12,8 @@ from jax.typing import ArrayLike
 from ptda.networks.backbone import Features, Hook
 
 UNKNOWN = -1
+ABSENT = -1e4
+"""The logit of a class that the source lacks. It is finite, as all that a run keeps must be."""
 Memory = Any
 """A method's running state: any pytree of arrays. It is saved with checkpoints and models."""
 Params = Any

@@ -14,7 +14,7 @@ from ptda.clustering.k_means import centres, principal_components
 from ptda.clustering.neighbours import anchors, closeness, gap_within, gaps_across, smoothed
 from ptda.clustering.templates import SAME_FACTOR, fit_templates
 from ptda.losses.adversarial import ramp
-from ptda.methods.base import Batch, Inputs, Memory, Method, Sizes, Survey
+from ptda.methods.base import ABSENT, Batch, Inputs, Memory, Method, Sizes, Survey
 from ptda.signal.stretching import stretch, without_trend
 
 COEFFICIENTS = {"pseudo_labels": 0.5, "templates": 10.0, "stretched": 0.6, "contrast": 0.5}
@@ -33,8 +33,6 @@ COMPONENTS = 24
 """Neighbours are sought on so many main axes."""
 JITTER = 0.015
 """The most that a stretch varies from sample to sample, as a logarithm."""
-NO_VOTE = -1e4
-"""The vote for a class that the source lacks. It is finite, as all that a run keeps must be."""
 SUREST_LOG = 6.0
 """The network's log-probabilities count down to minus this, so that it can be outvoted."""
 RECRUITING_LOG, FAIR_SHARE, BALANCING_STEPS = 6.0, 0.8, 20
@@ -95,7 +93,7 @@ def _read_templates(survey: Survey, near: Array) -> Memory:
     return {
         "factors": factors,
         "shift": shift,
-        "votes": jnp.where(present[None], fit.similarity * scales[None], NO_VOTE),
+        "votes": jnp.where(present[None], fit.similarity * scales[None], ABSENT),
         "recruiting": RECRUITING_LOG * moved * sureness,
     }
 

@@ -11,7 +11,7 @@ import optax
 from jax import Array
 
 from ptda.errors import require_choice
-from ptda.methods.base import UNKNOWN, ApplyHead, Embed, Memory, Method, Params, Query
+from ptda.methods.base import ABSENT, UNKNOWN, ApplyHead, Embed, Memory, Method, Params, Query
 from ptda.networks.backbone import Features, Hook
 from ptda.networks.heads import Perceptron
 from ptda.networks.initialisation import xavier
@@ -19,8 +19,6 @@ from ptda.networks.layers import branch
 from ptda.networks.trunks import OWN, Trunk, make_trunk
 from ptda.training.config import Config
 
-ABSENT = -1e4
-"""The logit of a class that the source lacks."""
 CHUNK = 128
 """Samples in one forward pass outside training."""
 
