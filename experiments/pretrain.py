@@ -1,6 +1,7 @@
 """Trains the diagnoser's shipped weights, on simulated machines alone. It resumes.
 
 Machine n is drawn from seed n. The first `held_out` train nothing, and give the reliability plot.
+`--no-train` gives only that, for the weights that ship.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -76,17 +77,19 @@ def main(
     steps: int = 12_000,
     networks: int = 3,
     weights_file: Path = SHIPPED,
+    train: bool = True,
 ) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    inputs, truth = simulate(out, held_out + machines)
-    rate = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, WARM_UP, steps)
-    config = ptda.Config(
-        network.MODULE, steps, optimizer=optax.adamw(rate, weight_decay=WEIGHT_DECAY)
-    )
-    weights = teaching.pretrain(
-        teaching.Lessons(inputs[held_out:], truth[held_out:]), config, networks
-    )
-    weights_file.write_bytes(Arrays.pack(weights).content)
+    inputs, truth = simulate(out, held_out + machines if train else held_out)
+    if train:
+        rate = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, WARM_UP, steps)
+        optimizer = optax.adamw(rate, weight_decay=WEIGHT_DECAY)
+        config = ptda.Config(network.MODULE, steps, optimizer=optimizer)
+        lessons = teaching.Lessons(inputs[held_out:], truth[held_out:])
+        weights = teaching.pretrain(lessons, config, networks)
+        weights_file.write_bytes(Arrays.pack(weights).content)
+    else:
+        weights = network.pretrained()
     table = reliability(weights, teaching.Lessons(inputs[:held_out], truth[:held_out]), out)
     table.to_csv(out / "reliability.csv", index=False, float_format="%.4f")
     print(table.round(3).to_string(index=False))
