@@ -19,6 +19,9 @@ Algorithm = Literal["auto", "blocked", "fourier", "native"]
 Padding = Literal["SAME", "VALID"]
 FEW_CHANNELS, BLOCK = 8, 8
 """A layer on so few channels makes so many outputs at once, which fills the product's rows."""
+LARGE_OUTPUT = 1_000_000
+"""From so many values a layer is fenced off from its neighbours. XLA would otherwise fuse their
+work with its reshaping, into loops that it cannot vectorise."""
 
 
 def convolve(
@@ -41,7 +44,7 @@ def convolve(
     Returns:
         (out_channels, outputs, batch).
     """
-    channels, length, _ = x.shape
+    channels, length, batch = x.shape
     width, _, features = kernel.shape
     ((left, right),) = jax.lax.padtype_to_pads((length,), (width,), (stride,), padding)
     outputs = int((length + left + right - width) // stride + 1)
@@ -52,9 +55,10 @@ def convolve(
             return jax.lax.conv_general_dilated(
                 x, kernel, (stride,), padding, dimension_numbers=layouts
             )
-        return {"blocked": _blocked, "fourier": _fourier}[name](
-            x, kernel, stride, int(left), outputs
-        )
+        products = {"blocked": _blocked, "fourier": _fourier}[name]
+        large = features * outputs * batch >= LARGE_OUTPUT
+        fence = jax.lax.optimization_barrier if large else jnp.asarray
+        return fence(products(fence(x), kernel, stride, int(left), outputs))
 
     if algorithm != "auto":
         return by(algorithm, x, kernel)

@@ -10,8 +10,12 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from ptda.training.config import Config
 from ptda.training.state import Network, Problem, State
 from ptda.training.step import initialise, refresh, train_steps
+
+LIGHT_BACKBONES = "compact", "asy-wlb-small"
+"""On CPU, a run of these takes less time than compiling it."""
 
 
 def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -44,13 +48,17 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
     return everywhere
 
 
-def _compiler_options(mesh: Mesh) -> dict[str, bool]:
-    """On CPU, XLA's older code generator compiles faster, and its steps are no slower.
-
-    Later versions of JAX have only the newer one, and refuse the option.
-    """
-    has_both = jax.__version_info__ < (0, 11) and mesh.devices[0].platform == "cpu"
-    return {"xla_cpu_use_fusion_emitters": False} if has_both else {}
+def _compiler_options(config: Config, mesh: Mesh, in_steps: bool) -> dict[str, Any]:
+    """On CPU a light backbone is compiled quickly, and any other for speed."""
+    if mesh.devices[0].platform != "cpu":
+        return {}
+    if config.backbone not in LIGHT_BACKBONES:
+        # This pass would remove the convolutions' fences before they had kept anything apart.
+        return {"xla_disable_hlo_passes": "cse_barrier_expander"}
+    options: dict[str, Any] = {} if in_steps else {"xla_backend_optimization_level": 2}
+    if jax.__version_info__ < (0, 11):  # Later versions lack the older code generator.
+        options["xla_cpu_use_fusion_emitters"] = False
+    return options
 
 
 class Programs(NamedTuple):
@@ -106,13 +114,12 @@ def programs(network: Network, mesh: Mesh, lanes: int) -> Programs:
     def renew(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> State:
         return refresh(network, shared[0], problem, state, shared[1])
 
-    jit = partial(
-        jax.jit,
-        out_shardings=NamedSharding(mesh, P("runs")),
-        compiler_options=_compiler_options(mesh),
-    )
-    return Programs(
-        jit(_spread(begin, mesh, lanes)),
-        jit(_spread(steps, mesh, lanes), donate_argnums=2),
-        jit(_spread(renew, mesh, lanes), donate_argnums=2),
-    )
+    def jit(function: Callable[..., Any], **options: Any) -> Any:
+        return jax.jit(
+            _spread(function, mesh, lanes),
+            out_shardings=NamedSharding(mesh, P("runs")),
+            compiler_options=_compiler_options(network.config, mesh, in_steps=function is steps),
+            **options,
+        )
+
+    return Programs(jit(begin), jit(steps, donate_argnums=2), jit(renew, donate_argnums=2))

@@ -4,15 +4,17 @@ import re
 
 import jax
 import numpy as np
+import optax
 import pandas as pd
 import pytest
 
 import ptda
 from ptda.benchmark import timing
 from ptda.clustering.matching import match_groups
+from ptda.networks import convolution
 from ptda.recipes import RECIPES, make_config
 from ptda.training.programs import Programs
-from tests.helpers import toy
+from tests.helpers import assert_same, toy
 
 X, Y, TARGET, _ = toy()
 METHODS = {m: (recipe, m.name) for recipe in RECIPES for m in RECIPES[recipe].methods.values()}
@@ -79,3 +81,16 @@ def test_each_program_of_a_run_is_compiled_once():
         ptda.fit("source-only", X, Y, TARGET, [seed], steps=7, batch_size=5)
     jax.monitoring.unregister_event_duration_listener(listen)
     assert len(compiled) == len(Programs._fields)
+
+
+def test_fencing_the_layers_and_the_compilers_options_leave_the_run_as_it_is(monkeypatch):
+    # Adam would make whole steps out of the rounding in tiny gradients.
+    settings = {"backbone": "ptpai", "steps": 3, "optimizer": optax.sgd(0.01)}
+    method = ptda.get_method("dann")
+    network = ptda.Network(method, ptda.Config(**settings), 3)
+    arrays = ptda.pooled(X, Y, TARGET, method.coefficients)
+    plain, _ = jax.jit(ptda.train, static_argnums=0)(network, *arrays, jax.random.key(0))
+
+    monkeypatch.setattr(convolution, "LARGE_OUTPUT", 1)
+    fenced = ptda.fit("dann", X, Y, TARGET, 2, lanes=2, **settings).runs[0].learned
+    assert_same(fenced.params, plain.params, 1e-5)
