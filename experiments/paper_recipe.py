@@ -7,7 +7,7 @@ import typer
 import ptda
 
 
-def main(out: Path = Path("runs/cwru-paper"), seeds: int = 1) -> None:
+def main(out: Path = Path("runs/cwru-paper"), seeds: int = 3) -> None:
     sweep = ptda.Sweep("cwru", ["ptpai"], ["C1"], (1, 0.01), seeds, "paper")
     ptda.run_sweep(sweep, out)
     partial = out.with_name(f"{out.name}-partial")
