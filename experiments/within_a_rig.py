@@ -8,7 +8,7 @@ from protocol import REAL_TO_REAL
 import ptda
 
 
-def main(out: Path = Path("runs"), seeds: int = 1) -> None:
+def main(out: Path = Path("runs"), seeds: int = 3) -> None:
     for dataset in REAL_TO_REAL:
         methods = ["ptpai", "asy-wlb", "source-only"]
         ptda.run_sweep(ptda.Sweep(dataset, methods, seeds=seeds), out / dataset)
