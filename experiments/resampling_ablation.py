@@ -8,7 +8,7 @@ import ptda
 from ptda.report import tables
 
 
-def main(out: Path = Path("runs/resampling"), dataset: str = "phm2009", seeds: int = 1) -> None:
+def main(out: Path = Path("runs/resampling"), dataset: str = "phm2009", seeds: int = 3) -> None:
     for name, resample in (("with", True), ("without", False)):
         how = ptda.Preparation(resample=resample)
         sweep = ptda.Sweep(dataset, ["asy-wlb", "source-only"], seeds=seeds, preparation=how)
