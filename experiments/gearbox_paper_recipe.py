@@ -7,7 +7,7 @@ import typer
 import ptda
 
 
-def main(out: Path = Path("runs/phm2009-paper-full"), seeds: int = 1) -> None:
+def main(out: Path = Path("runs/phm2009-paper-full"), seeds: int = 3) -> None:
     ptda.run_sweep(ptda.Sweep("phm2009", ["asy-wlb"], seeds=seeds, recipe="paper"), out)
     print(ptda.write_report(out))
 
