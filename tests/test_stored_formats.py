@@ -1,0 +1,62 @@
+"""What release 0.2.0 stored still opens, and gives the answers that it gave then.
+
+The fixtures were written by that release. Never regenerate them.
+"""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ptda
+from ptda.cli import main
+from ptda.training import checkpoint
+from tests.diagnosis.test_diagnose import FOREIGN, write
+from tests.helpers import FIXTURES, machine
+
+
+@pytest.mark.parametrize("name", ["ptpai", "asy-wlb", "asy-wlb-printed", "uniudan"])
+def test_a_model_predicts_as_before_and_after_it_is_saved_again(name, tmp_path):
+    answers, stored = (
+        np.load(FIXTURES / "model-2" / f"{name}-answers.npz"),
+        ptda.load(FIXTURES / "model-2" / name),
+    )
+    stored.save(tmp_path)
+    for model in stored, ptda.load(tmp_path):
+        for part, values in model.details(answers["inputs"])._asdict().items():
+            np.testing.assert_allclose(values, answers[part], atol=1e-4, err_msg=part)
+
+
+def test_an_adapted_diagnoser_gives_the_same_verdicts(tmp_path, capsys):
+    signals = {
+        "a": machine(seed=11),
+        "b": machine(["inner"], seed=12),
+        "c": machine(["outer"], seed=13, orders=FOREIGN),
+    }
+    table = write(tmp_path, {name: (signal, 1500, "") for name, signal in signals.items()})
+    with pytest.raises(SystemExit):
+        main(["predict", str(FIXTURES / "diagnosis-2/model"), str(table), "--json"])
+    now, then = map(json.loads, (capsys.readouterr().out, (FIXTURES / "json-1.json").read_text()))
+    assert [row["verdict"] for row in now["recordings"]] == ["healthy", "inner", "chipped"]
+    for row, earlier in zip(now["recordings"], then["recordings"], strict=True):
+        for column in "confidence", "p_inner", "p_outer", "p_ball":
+            assert row[column] == pytest.approx(earlier[column], abs=0.005)
+
+
+def test_a_sweep_gives_its_scores_and_a_report(tmp_path):
+    folder = shutil.copytree(FIXTURES / "results-2", tmp_path / "results")
+    recalls = [
+        ptda.scores(run.truth, run.labels)["mean_recall"] for run in ptda.read_predictions(folder)
+    ]
+    assert recalls == pytest.approx(pd.read_csv(folder / "results.csv")["mean_recall"].tolist())
+    assert "asy-wlb" in ptda.write_report(folder).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("method", ["source-only", "ptpai"])
+def test_a_checkpoint_opens_with_its_losses(method):
+    (folder,) = (FIXTURES / "checkpoint-2" / method).iterdir()
+    rounds, leaves = checkpoint.restore(folder)
+    losses = np.load(FIXTURES / "checkpoint-2" / f"{method}-answers.npz")["classification"]
+    assert rounds == 2 and any(np.array_equal(leaf.ravel(), losses[:2]) for leaf in leaves)
