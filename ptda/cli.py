@@ -203,8 +203,9 @@ def run(
     dataset: Annotated[
         str,
         typer.Option(
-            help="cwru, jnu, hit_sm, uestc, cross-machine, cwru-size, hit_sm-speed, uestc-speed, "
-            "sq_gearbox-load, phm2009[-load][-back], ottawa, ottawa-simulated."
+            help="shifts, cwru, jnu, hit_sm, uestc, cross-machine, cwru-size, cwru-load, "
+            "hit_sm-speed, uestc-speed, sq_gearbox-load, phm2009[-load][-back], "
+            "ottawa, ottawa-simulated."
         ),
     ],
     out: Out,

@@ -7,7 +7,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ptda.data.download import Entry
-from ptda.errors import require_choice
 from ptda.signal.bearing import CLASSES
 
 SIMULATED, REAL = "simulated", "real"
@@ -145,9 +144,3 @@ BENCHMARKS = {
     "ottawa": _ottawa(twin=False),
     "ottawa-simulated": _ottawa(twin=True),
 }
-
-
-def get_benchmark(name: str) -> Benchmark:
-    """Look up a benchmark."""
-    require_choice("data set", name, BENCHMARKS)
-    return BENCHMARKS[name]

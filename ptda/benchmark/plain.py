@@ -8,9 +8,10 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
+from ptda.benchmark.draws import PADDING, Draw
 from ptda.benchmark.metrics import scores
 from ptda.benchmark.preparation import Preparation
-from ptda.benchmark.suites import PADDING, BuiltIn, Draw
+from ptda.benchmark.suites import BuiltIn
 from ptda.clustering.matching import match_groups
 
 _match = jax.jit(match_groups, static_argnums=4)

@@ -203,7 +203,11 @@ def prepare(
 ) -> tuple[Windows, Windows]:
     """The pool that training draws on, and the held-out windows that score it."""
     measure = _bearings if benchmark.family == "ptpai" else _conditions
-    parts = list(measure(benchmark, recordings, recipe, how))
+    return joined(list(measure(benchmark, recordings, recipe, how)))
+
+
+def joined(parts: list[Part]) -> tuple[Windows, Windows]:
+    """Those that train, and those that are held out."""
 
     def join(held_out: bool) -> Windows:
         chosen = [part for part in parts if part.held_out == held_out]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from ptda.benchmark.draws import Draw
 from ptda.benchmark.metrics import class_columns, confusion, scores
 from ptda.benchmark.selection import score_outcome
-from ptda.benchmark.suites import Draw
 from ptda.files import versions
 from ptda.methods.base import UNKNOWN, Method
 from ptda.training.prediction import predict_run

@@ -6,13 +6,15 @@ from dataclasses import asdict
 from functools import cached_property
 from itertools import chain
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from ptda.arrays import digest
-from ptda.benchmark.definitions import get_benchmark
+from ptda.benchmark.definitions import BENCHMARKS
+from ptda.benchmark.draws import Draw, drawn, shuffled
 from ptda.benchmark.preparation import Preparation, Windows, prepare
+from ptda.benchmark.shifts.suite import Shifts
 from ptda.benchmark.task import Task
 from ptda.data import machine, public
 from ptda.data.sources import through_tfds
@@ -21,40 +23,8 @@ from ptda.methods.base import UNKNOWN
 from ptda.progress import progress_bar
 from ptda.recipes import get_recipe
 
-HEALTHY = 0
-PADDING = -1
 _PREPARED: dict[str, tuple[Windows, Windows]] = {}
 """The latest benchmark's inputs, since a study runs sweep after sweep on the same ones."""
-
-
-class Draw(NamedTuple):
-    """One run's data. Runs that share a `pool` share its place on the devices.
-
-    Attributes:
-        pool: (N, length, channels) inputs of both domains.
-        source_rows, source_labels, target_rows: as in `Problem`.
-        test_x, test_y: what the run is scored on.
-        classes: their names.
-        unseen_source: inputs and labels of the source that are not trained on, if there are any.
-    """
-
-    pool: np.ndarray
-    source_rows: np.ndarray
-    source_labels: np.ndarray
-    target_rows: np.ndarray
-    test_x: np.ndarray
-    test_y: np.ndarray
-    classes: tuple[str, ...]
-    unseen_source: tuple[np.ndarray, np.ndarray] | None = None
-
-    def source(self) -> tuple[np.ndarray, np.ndarray]:
-        """The source's inputs and labels, without padding."""
-        labelled = self.source_labels != PADDING
-        return self.pool[self.source_rows[labelled]], self.source_labels[labelled]
-
-    def target(self) -> np.ndarray:
-        """The inputs that are adapted to, without padding."""
-        return self.pool[self.target_rows[self.target_rows != PADDING]]
 
 
 class Suite(Protocol):
@@ -67,20 +37,14 @@ class Suite(Protocol):
     def choose(self, tasks: Sequence[str], rates: Sequence[float]) -> list[str]:
         """The names of the given tasks, or of all, if they can be run at these rates."""
 
-    def describe(self) -> dict[str, Any]:
-        """All that the data depend on."""
+    def describe(self, tasks: Sequence[str]) -> dict[str, Any]:
+        """All that the data of these tasks depend on."""
+
+    def pool_name(self, task: str) -> str:
+        """The same for tasks whose draws have the same pool and sizes."""
 
     def draw(self, task: str, rate: float, seed: int) -> Draw:
         """One run's data."""
-
-
-def _shuffled(rows: np.ndarray, seed: int) -> np.ndarray:
-    """Samples usually lie class by class, so a method could read the labels off their order."""
-    return np.random.default_rng([seed, 1]).permutation(np.sort(rows))
-
-
-def _padded(values: np.ndarray, size: int, fill: int) -> np.ndarray:
-    return np.pad(values, (0, size - len(values)), constant_values=fill).astype(np.int32)
 
 
 class BuiltIn:
@@ -88,7 +52,7 @@ class BuiltIn:
 
     def __init__(self, name: str, recipe: str, preparation: Preparation) -> None:
         self.name, self.recipe_name, self.preparation = name, recipe, preparation
-        self.benchmark, self.recipe = get_benchmark(name), get_recipe(recipe)
+        self.benchmark, self.recipe = BENCHMARKS[name], get_recipe(recipe)
         self.family = self.benchmark.family
         self.config = self.recipe.gear_config if self.family == "asy-wlb" else {}
 
@@ -105,7 +69,7 @@ class BuiltIn:
     def _reader(self) -> ModuleType:
         return through_tfds() if self.preparation.tfds else public
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, tasks: Sequence[str]) -> dict[str, Any]:
         benchmark = self.benchmark
         each = [] if benchmark.twin else map(self._reader.checksums, benchmark.files)
         checksums = {file: found[file] for found in each for file in found}
@@ -118,7 +82,7 @@ class BuiltIn:
     @cached_property
     def windows(self) -> tuple[Windows, Windows]:
         """The pool that training draws on, and the held-out windows."""
-        made_from = json.dumps([self.name, self.recipe_name, self.describe()])
+        made_from = json.dumps([self.name, self.recipe_name, self.describe(())])
         if made_from not in _PREPARED:
             benchmark = self.benchmark
             real = chain.from_iterable(map(self._reader.recordings, benchmark.files))
@@ -129,35 +93,13 @@ class BuiltIn:
                 advance(1)
         return _PREPARED[made_from]
 
-    def _thinned_target(self, task: str, rate: float, seed: int) -> np.ndarray:
-        """Keep a share of each fault. This is the only use of the target's labels in training."""
-        transfer, rng, kept = self.benchmark.tasks[task], np.random.default_rng(seed), []
-        for label in transfer.target_classes:
-            rows = rng.permutation(self.windows[0].rows(transfer.target, [label]))
-            kept.append(rows if label == HEALTHY else rows[: max(1, round(rate * len(rows)))])
-        return _shuffled(np.concatenate(kept), seed)
+    def pool_name(self, task: str) -> str:
+        return self.name
 
     def draw(self, task: str, rate: float, seed: int) -> Draw:
-        (pool, held_out), transfers = self.windows, self.benchmark.tasks
-        sources = max(len(pool.rows(t.source, t.source_classes)) for t in transfers.values())
-        targets = max(len(pool.rows(t.target, t.target_classes)) for t in transfers.values())
-        transfer = transfers[task]
-        source = pool.rows(transfer.source, transfer.source_classes)
-        test = _shuffled(held_out.rows(transfer.target, transfer.target_classes), 0)
-        truth, unseen = (
-            held_out.labels[test],
-            held_out.rows(transfer.source, transfer.source_classes),
-        )
-        return Draw(
-            pool=pool.x,
-            source_rows=_padded(source, sources, source[0]),
-            source_labels=_padded(pool.labels[source], sources, PADDING),
-            target_rows=_padded(self._thinned_target(task, rate, seed), targets, PADDING),
-            test_x=held_out.x[test],
-            test_y=np.where(np.isin(truth, transfer.source_classes), truth, UNKNOWN),
-            classes=self.benchmark.classes,
-            unseen_source=(held_out.x[unseen], held_out.labels[unseen]) if len(unseen) else None,
-        )
+        transfers = self.benchmark.tasks
+        siblings = list(transfers.values())
+        return drawn(self.windows, self.benchmark.classes, transfers[task], siblings, rate, seed)
 
 
 class OwnTasks:
@@ -182,7 +124,7 @@ class OwnTasks:
             raise InputError("Your tasks' targets have no labels to thin by. Leave out `rates`.")
         return list(tasks or self.tasks)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, tasks: Sequence[str]) -> dict[str, Any]:
         def checksum(task: Task) -> str:
             arrays = task.source_x, task.source_y, task.target_x, task.test_x, task.test_y
             return digest(arrays, [array.shape for array in arrays], task.classes)
@@ -193,6 +135,9 @@ class OwnTasks:
             "preparation": {"split": "test"},
             "data": {name: checksum(task) for name, task in self.tasks.items()},
         }
+
+    def pool_name(self, task: str) -> str:
+        return task
 
     def draw(self, task: str, rate: float, seed: int) -> Draw:
         own = self.tasks[task]
@@ -205,11 +150,17 @@ class OwnTasks:
             self._pools[task],
             source,
             own.source_y,
-            _shuffled(target, seed),
+            shuffled(target, seed),
             test_x,
             own.test_y,
             own.classes,
         )
+
+
+def named_suite(name: str, recipe: str, preparation: Preparation) -> Suite:
+    """Look up a benchmark."""
+    require_choice("data set", name, [Shifts.name, *BENCHMARKS])
+    return Shifts(preparation) if name == Shifts.name else BuiltIn(name, recipe, preparation)
 
 
 def load_task(
@@ -233,8 +184,10 @@ def load_task(
     Returns:
         The task, with the source's classes numbered from 0 and named in `classes`.
     """
-    suite = BuiltIn(dataset, recipe, preparation or Preparation())
-    (name,) = suite.choose([task], [rate])
+    suite = named_suite(dataset, recipe, preparation or Preparation())
+    name, *others = suite.choose([task], [rate])
+    if others:
+        raise InputError(f"{task} is several tasks. Name one, such as {name}.")
     draw = suite.draw(name, rate, seed)
     source_x, labels = draw.source()
     present, source_y = np.unique(labels, return_inverse=True)

@@ -13,7 +13,7 @@ import pandas as pd
 from ptda.benchmark import store
 from ptda.benchmark.preparation import Preparation
 from ptda.benchmark.runs import Run, score_run
-from ptda.benchmark.suites import BuiltIn, OwnTasks, Suite
+from ptda.benchmark.suites import OwnTasks, Suite, named_suite
 from ptda.benchmark.task import Task
 from ptda.errors import InputError, require_choice
 from ptda.files import PathLike, claim
@@ -59,7 +59,7 @@ class Sweep:
 
     def _suite(self) -> Suite:
         if isinstance(self.dataset, str):
-            return BuiltIn(self.dataset, self.recipe, self.preparation)
+            return named_suite(self.dataset, self.recipe, self.preparation)
         tasks = [self.dataset] if isinstance(self.dataset, Task) else list(self.dataset)
         return OwnTasks(tasks, get_method([*self.methods, "ptpai"][0], self.recipe).family)
 
@@ -131,6 +131,7 @@ def _describe(sweep: Sweep, suite: Suite, runs: list[Run]) -> dict[str, Any]:
     if sweep.recipe == "paper":
         # Unless they are given, these follow from the size of the source.
         settings |= {name: sweep.config.get(name) for name in ("steps", "round_steps")}
+    tasks = list(dict.fromkeys(run.task for run in runs))
     shared, own = sweep._grids()
     grid = [[name, list(map(float, values))] for name, values in shared.items()]
     grid += [[name, list(map(float, own[m][name])), m] for m in own for name in own[m]]
@@ -138,7 +139,7 @@ def _describe(sweep: Sweep, suite: Suite, runs: list[Run]) -> dict[str, Any]:
         "dataset": suite.name,
         "recipe": sweep.recipe,
         "methods": list(dict.fromkeys(run.method.name for run in runs)),
-        "tasks": list(dict.fromkeys(run.task for run in runs)),
+        "tasks": tasks,
         "rates": list(dict.fromkeys(run.rate for run in runs)),
         "seeds": list(dict.fromkeys(run.seed for run in runs)),
         "runs": len(runs),
@@ -146,7 +147,7 @@ def _describe(sweep: Sweep, suite: Suite, runs: list[Run]) -> dict[str, Any]:
         "own": _own_parts(sweep, suite, runs) if config.has_own_parts else None,
         "coefficients": {run.method.name: dict(run.method.coefficients) for run in runs},
         "grid": grid,
-        **suite.describe(),
+        **suite.describe(tasks),
     }
 
 
@@ -193,7 +194,7 @@ class _Job:
     def train_all(self, numbers: list[int]) -> None:
         def sharing(number: int) -> tuple[Method, str]:
             run = self.runs[number]
-            return run.method, "" if isinstance(self.suite, BuiltIn) else run.task
+            return run.method, self.suite.pool_name(run.task)
 
         first = self.runs[numbers[0]]
         self.suite.draw(first.task, first.rate, first.seed)  # Preparing has its own progress bar.

@@ -15,7 +15,7 @@ from ptda.errors import InputError
 from ptda.files import sha256, staged
 
 OTTAWA_LISTING = "https://data.mendeley.com/public-api/datasets/v43hmbwxpm"
-NOT_DOWNLOADED = ("sq_gearbox",)
+NOT_DOWNLOADED = "sq_gearbox", "mfs", "ims", "unbalance", "field"
 ATTEMPTS = 4
 """A download ends after this many attempts in a row that get no further."""
 PAUSE_SECONDS = 1.0

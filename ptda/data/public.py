@@ -1,12 +1,13 @@
 """Readers of the public data sets."""
 
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ptda.data.download import Entry, catalogue, fetch
+from ptda.data.download import Entry, catalogue, data_folder, fetch
 from ptda.errors import InputError, require_choice
 from ptda.files import sha256
 from ptda.io.readers import read_channels
@@ -25,6 +26,14 @@ ORDERS = {
     "ottawa": fault_orders(9, 7.94, 38.52),
 }
 ENCODER_PULSES = 1024
+UNCATALOGUED = {
+    "sq_gearbox": (12800, 1800),
+    "mfs": (25600, 2388),
+    "ims": (20480, 2000),
+    "unbalance": (2560, 1263),
+    "field": (2551, 1500),  # Its machines' speeds differ, and nothing reads this one.
+}
+"""The sample rate in Hz and the rpm of sets whose files are found by a pattern, as they lie."""
 
 
 def _steady(entry: Entry, signal: np.ndarray, rpm: float | None = None) -> Recording:
@@ -46,6 +55,10 @@ def read_cwru(path: Path, entry: Entry) -> Recording:
 
 def _read_single(path: Path, entry: Entry) -> Recording:
     return _steady(entry, read_channels(path).only().values)
+
+
+def _read_columns(path: Path, entry: Entry) -> Recording:
+    return _steady(entry, np.stack([c.values for c in read_channels(path).channels], 1))
 
 
 def _read_phm2009(path: Path, entry: Entry) -> Recording:
@@ -72,6 +85,10 @@ READERS: dict[str, Callable[[Path, Entry], Recording]] = {
     "uestc": _read_single,
     "jnu": _read_single,
     "sq_gearbox": _read_single,
+    "mfs": _read_single,
+    "unbalance": _read_single,
+    "field": _read_single,
+    "ims": _read_columns,
     "phm2009": _read_phm2009,
     "ottawa": read_ottawa,
 }
@@ -87,6 +104,16 @@ def read_entry(entry: Entry) -> Recording:
     except InputError as error:
         raise InputError(f"{path}: {error} If you delete it, ptda downloads it.") from error
     return recording
+
+
+def matching(dataset: str, pattern: str) -> list[Entry]:
+    """The files of a data set whose names fit a pattern."""
+    if dataset not in UNCATALOGUED:
+        return [entry for entry in catalogue(dataset) if fnmatch(entry.file, pattern)]
+    rate, rpm = map(str, UNCATALOGUED[dataset])
+    names = sorted(path.name for path in (data_folder() / dataset).glob(pattern))
+    # With no such file, fetching the pattern itself says where to put them.
+    return [Entry(dataset, name, "", rate, rpm, "", "") for name in names or [pattern]]
 
 
 def recordings(dataset: str) -> Iterator[Recording]:
