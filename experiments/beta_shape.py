@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import typer
-from protocol import VALIDATION, as_printed
+from protocol import VALIDATION, at_full_strength
 
 import ptda
 
@@ -13,7 +13,7 @@ GRID = {"alpha": (0.1, 0.5, 2, 5, 25, 500)}
 def main(
     out: Path = Path("runs/beta"), dataset: str = "cwru", task: str = "C3", seeds: int = 3
 ) -> None:
-    methods = [as_printed("ptpai")]
+    methods = [at_full_strength("ptpai")]
     ptda.run_sweep(
         ptda.Sweep(dataset, methods, [task], (0.1,), seeds, grid=GRID, preparation=VALIDATION), out
     )

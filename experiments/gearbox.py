@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import typer
-from protocol import GEAR_DANN, changed
+from protocol import changed
 
 import ptda
 
-METHODS = ["asy-wlb", "source-only", GEAR_DANN, "osbp", "uniudan", "dcc", "ovanet"]
-ABLATION = changed("asy-wlb", "no register, D or WCDD", network=0, reversal=0, discrepancy=0)
+METHODS = ["asy-wlb", "source-only", "dann", "osbp", "uniudan", "dcc", "ovanet"]
+ABLATION = changed("asy-wlb", "no alignment", reversal=0, discrepancy=0)
 
 
 def main(out: Path = Path("runs"), seeds: int = 3, dataset: list[str] | None = None) -> None:

@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import typer
-from protocol import VALIDATION, as_printed
+from protocol import VALIDATION, at_full_strength
 
 import ptda
 from ptda.methods import mixers
 
-ACTIVE = as_printed("RF-Mixup")
+ACTIVE = at_full_strength("RF-Mixup")
 METHODS = [
     ACTIVE,
-    as_printed("no mixup", mixer=None),
-    as_printed("mixup", mixer=mixers.inputs),
-    as_printed("manifold mixup", mixer=mixers.manifold),
-    as_printed("CutMix", mixer=mixers.pasted),
-    as_printed("MK-MMD", discrepancy=ptda.mk_mmd),
-    as_printed("no weights", weighted=False),
+    at_full_strength("no mixup", mixer=None),
+    at_full_strength("mixup", mixer=mixers.inputs),
+    at_full_strength("manifold mixup", mixer=mixers.manifold),
+    at_full_strength("CutMix", mixer=mixers.pasted),
+    at_full_strength("MK-MMD", discrepancy=ptda.mk_mmd),
+    at_full_strength("no weights", weighted=False),
     replace(
         ACTIVE,
         name="no alignment",

@@ -1,18 +1,18 @@
-"""PTPAI as printed, on its full schedule of 200 epochs, on C1 and a partial task."""
+"""PTPAI as printed on C1, over its full 200 epochs, beside the same run with no alignment."""
 
 from pathlib import Path
 
 import typer
+from protocol import changed
 
 import ptda
 
+METHODS = ["ptpai", changed("ptpai", "no alignment", "paper", reversal=0, discrepancy=0)]
+
 
 def main(out: Path = Path("runs/cwru-paper"), seeds: int = 3) -> None:
-    sweep = ptda.Sweep("cwru", ["ptpai"], ["C1"], (1, 0.01), seeds, "paper")
-    ptda.run_sweep(sweep, out)
-    partial = out.with_name(f"{out.name}-partial")
-    ptda.run_sweep(ptda.Sweep("cwru", ["ptpai"], ["C3"], (1,), seeds, "paper"), partial)
-    print(ptda.write_report(out), ptda.write_report(partial))
+    ptda.run_sweep(ptda.Sweep("cwru", METHODS, ["C1"], (1,), seeds, "paper"), out)
+    print(ptda.write_report(out))
 
 
 if __name__ == "__main__":

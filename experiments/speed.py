@@ -23,6 +23,7 @@ from ptda.benchmark import timing
 from ptda.files import versions
 from ptda.losses.mixup import symmetric_beta
 from ptda.networks.backbone import ARCHITECTURES
+from ptda.recipes import ROUND_EPOCHS
 
 TWINS = {"ptpai": Ptpai, "asy-wlb": AsyWlb}
 CASES = {case.method: case for case in timing.CASES if case.recipe == "paper"}
@@ -107,7 +108,8 @@ def compare(name: str, seeds: int, epochs: int, repeats: int, compiled: bool) ->
     steps, data = epochs * case.round_steps, case.arrays()
 
     def ours() -> ptda.Model:
-        return ptda.fit(name, *data, seeds, recipe="paper", steps=steps)
+        round_steps = min(steps, ROUND_EPOCHS[name] * case.round_steps)
+        return ptda.fit(name, *data, seeds, recipe="paper", steps=steps, round_steps=round_steps)
 
     square, product = jnp.ones((1024, 1024)), jax.jit(jnp.matmul)
     # Each entry is a function, and how many steps or products it makes.

@@ -123,13 +123,15 @@ class Ptpai(Twin):
         n = len(y)
         hidden, z, logits = self(x)
         p = logits.softmax(1).detach()
-        total = (F.cross_entropy(logits[:n], y, reduction="none") * self.class_weights[y]).mean()
+        total = (
+            F.cross_entropy(logits[:n], y, reduction="none") * self.class_weights[y].clamp(min=0.5)
+        ).mean()
 
         leaky = F.pad(self.auxiliary(z.detach()), (0, 1), value=math.log(self.classes)).softmax(1)
         g, leak = leaky[:n, :-1], leaky[:, -1]
         total += F.binary_cross_entropy(g, F.one_hot(y, self.classes).float(), reduction="sum") / n
         total += -g.sum(1).log().mean() - leak[n:].log().mean()
-        u, v = (leak[:n] / leak[:n].mean()).detach(), p[n:].amax(1)
+        u, v = ((1 + leak[:n]) / (1 + leak[:n]).mean()).detach(), p[n:].amax(1)
 
         signed = torch.cat([u / u.sum(), -v / v.sum()])
         for features in (hidden, z):
@@ -159,12 +161,14 @@ class AsyWlb(Twin):
         self.discriminator = perceptron(256, self.shape.head, 1)
         self.register_buffer("margins", torch.zeros(classes))
         self.register_buffer("updates", torch.zeros(()))
+        self.register_buffer("threshold", torch.zeros(()))
+        self.register_buffer("known", torch.arange(64) % 2 == 0)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.SGD(self.parameters(), 0.03, 0.9, weight_decay=1e-5, fused=True)
 
     def refresh(self, target: Tensor) -> None:
-        """ASY-WLB makes no pass over the target."""
+        """Left out, in PyTorch's favour: half of each batch of 64 counts as known."""
 
     def entropy(self, logits: Tensor) -> Tensor:
         return -(logits.softmax(1) * logits.log_softmax(1)).sum(1) / math.log(self.classes)
@@ -193,13 +197,14 @@ class AsyWlb(Twin):
             u = (
                 normalised(self.entropy(logits[:n] / 10) - d[:n]) + normalised(self.margins[y])
             ) / 2
-            v = (normalised(raw) + normalised(p.amax(1))) / 2
+            v = (normalised(raw) + normalised(p.amax(1))) / 2 * self.known
             ready = ((logits[:n].argmax(1) == y).float().mean() > 0.6).float()
             top = p.topk(2).values
             margins = (top[:, 0] - top[:, 1]) @ guesses.float() / (guesses.sum(0) + 1e-6)
             self.margins += ready * (margins - self.margins) / (self.updates + 1)
             self.updates += ready
-        reversed_z = Reverse.apply(z, torch.tanh(5 * progress))
-        a, b = F.one_hot(y, self.classes) * u[:, None], guesses * (v * (raw >= -0.5))[:, None]
-        aligned = domain_loss(self.discriminator(reversed_z), u, v) + self.wcdd(z, a, b)
+        ramp = torch.tanh(5 * progress)
+        reversed_z = Reverse.apply(z, ramp)
+        a, b = F.one_hot(y, self.classes) * u[:, None], guesses * v[:, None]
+        aligned = domain_loss(self.discriminator(reversed_z), u, v) + ramp * self.wcdd(z, a, b)
         return F.cross_entropy(logits[:n], y) + domain_loss(judged) + ready * aligned

@@ -24,6 +24,7 @@ from .io.selection import Recordings as Recordings
 from .losses.adversarial import multilinear_map as multilinear_map
 from .losses.adversarial import ramp as ramp
 from .losses.adversarial import reverse_gradient as reverse_gradient
+from .losses.discrepancy import coral as coral
 from .losses.discrepancy import lmmd as lmmd
 from .losses.discrepancy import mk_mmd as mk_mmd
 from .losses.discrepancy import mk_mmsd as mk_mmsd

@@ -1,6 +1,6 @@
 """A fitted model: prediction, and its files."""
 
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,19 @@ from ptda.arrays import (
     file_name,
     first_difference,
     is_whole,
-    named_leaves,
     read_arrays,
     unpack,
 )
 from ptda.errors import InputError
 from ptda.files import PathLike, json_bytes, read_json, versions
 from ptda.methods.base import UNKNOWN, Method
-from ptda.networks.backbone import UNBOUNDED
+from ptda.model_formats import (
+    FORMAT,
+    WITH_UNKNOWN_LOGIT,
+    stored_arrays,
+    stored_backbone,
+    stored_method,
+)
 from ptda.output import Files, Output
 from ptda.recipes import get_recipe
 from ptda.training import own_parts
@@ -32,13 +37,13 @@ from ptda.training.prediction import predict_run
 from ptda.training.runner import Outcome
 from ptda.training.state import Network, Prediction
 
-FORMAT = 2
 DESCRIPTION = "model.json"
 WEIGHTS = "weights"
 PROBE_TOLERANCE = 0.02
 """Devices round differently, and a module may compute in half precision."""
 _KEYS = ("method", "built_in", "recipe", "config", "classes", "input_shape", "seeds", "sha256")
 _REMEDY = "Give the folder that a model was saved to, restore it from a copy, or train it again."
+_UNSTATED: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +56,9 @@ class Model:
         seeds: the seed of each run.
         runs: each run's weights and loss history.
         input_shape: (length, channels).
+        shares: (seeds, classes) each class's share of the target, by counting its predicted labels.
+            What a row lacks of 1 was called unknown. It is NaN for a seed that diverged, and in a
+            model that ptda 0.2 or earlier saved.
     """
 
     network: Network
@@ -58,11 +66,39 @@ class Model:
     seeds: tuple[int, ...]
     runs: tuple[Outcome, ...]
     input_shape: tuple[int, ...]
+    shares: np.ndarray = _UNSTATED
+
+    def __post_init__(self) -> None:
+        if self.shares is None:
+            unknown = np.full((len(self.runs), self.network.classes), np.nan)
+            object.__setattr__(self, "shares", unknown)
 
     @property
     def diverged(self) -> np.ndarray:
-        """(seeds,) which runs lost finite values. They call every sample unknown."""
+        """(seeds,) which runs lost finite values or forgot the source. They say only unknown."""
         return np.array([run.diverged for run in self.runs])
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """(seeds,) the novelty above which ASY-WLB or UniUDAN says unknown."""
+        memories = [run.learned.memory for run in self.runs]
+        if not isinstance(memories[0], Mapping) or "threshold" not in memories[0]:
+            raise InputError(f"{self.network.method.name} has no threshold. Fit asy-wlb for one.")
+        return np.array([memory["threshold"] for memory in memories])
+
+    def with_thresholds(self, thresholds: ArrayLike) -> "Model":
+        """A copy with other `thresholds`: one number, or one for each seed. `shares` stay."""
+        values = np.asarray(thresholds)
+        fits = values.dtype.kind in "iuf" and values.shape in ((), self.thresholds.shape)
+        if not fits or not np.isfinite(values).all():
+            raise InputError("Give one finite threshold, or one for each seed.")
+
+        def moved(run: Outcome, value: np.float32) -> Outcome:
+            memory = {**run.learned.memory, "threshold": value}
+            return run._replace(learned=run.learned._replace(memory=memory))
+
+        each = np.broadcast_to(values.astype(np.float32), len(self.runs))
+        return replace(self, runs=tuple(map(moved, self.runs, each)))
 
     def details(self, x: ArrayLike) -> Prediction:
         """Labels, novelty, class probabilities and embeddings, each with the seeds first."""
@@ -83,12 +119,13 @@ class Model:
         method, config = self.network.method, self.network.config
         description = {
             "method": method.name,
-            "built_in": get_recipe(self.recipe).methods.get(method.name) is method,
+            "built_in": _built_in(self.recipe).get(method.name) is method,
             "recipe": self.recipe,
             "config": config.described(),
             "classes": self.network.classes,
             "input_shape": self.input_shape,
             "seeds": self.seeds,
+            "shares": self.shares.tolist(),
             "sha256": weights.checksum,
             "probe": None if isinstance(config.backbone, str) else _probe(self).tolist(),
             "versions": versions(),
@@ -132,22 +169,24 @@ def _probe(model: Model) -> np.ndarray:
     return predict_run(exact, learned, inputs).embedding
 
 
+def _built_in(recipe: str) -> dict[str, Method]:
+    return {**get_recipe(recipe).methods, WITH_UNKNOWN_LOGIT.name: WITH_UNKNOWN_LOGIT}
+
+
 def _method(stored: dict[str, Any], given: Method | None) -> Method:
     if given is None and not stored["built_in"]:
         raise InputError(f"Pass your method {stored['method']!r} to load(folder, method).")
-    return given or get_recipe(stored["recipe"]).methods[stored["method"]]
+    return stored_method(stored, given or _built_in(stored["recipe"])[stored["method"]])
 
 
 def _config(stored: dict[str, Any], given: nn.Module | None) -> Config:
-    backbone = stored["config"]["backbone"]
+    backbone = stored_backbone(stored)
     if isinstance(backbone, str) and given is not None:
         raise InputError(f"This model has ptda's own {backbone!r} backbone. Pass none to load.")
     if not isinstance(backbone, str) and given is None:
         raise InputError(
             f"This model has your backbone: use load(folder, backbone={backbone['class']}(...))."
         )
-    if stored["format"] == 1:
-        backbone = UNBOUNDED.get(backbone, backbone)
     return Config(**stored["config"] | {"backbone": given or backbone, "optimizer": None})
 
 
@@ -171,14 +210,7 @@ def load(
     expected = f"the method {stored['method']!r} and the backbone "
     expected += repr(trained) if isinstance(trained, str) else trained["class"]
     outline = [own_parts.outline(network, shape).learned] * len(seeds)
-    if stored["format"] == 1 and stored["built_in"]:
-        # Our methods have since gained state and coefficients, which only training reads.
-        training_only = {
-            name: np.zeros(leaf.shape, leaf.dtype)
-            for name, leaf in named_leaves(outline).items()
-            if re.match(r"\d+/(memory|coefficients)/", name)
-        }
-        arrays = training_only | arrays
+    arrays = stored_arrays(stored, network.method, outline, arrays)
     # A method's memory may depend on the size of the target, which is not stored.
     if difference := first_difference(outline, arrays, within=r"\d+/(params|statistics)/"):
         raise InputError(
@@ -190,6 +222,7 @@ def load(
         seeds,
         tuple(map(Outcome, unpack(outline, arrays), curves)),
         shape,
+        np.array(stored["shares"]) if "shares" in stored else _UNSTATED,
     )
     if backbone is not None:
         probe = np.array(stored["probe"])

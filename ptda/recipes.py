@@ -1,7 +1,7 @@
 """What `paper` and `default` mean: source data, input, backbone, schedule and coefficients.
 
-`paper` is each method as printed, and `default` is what works best. Nothing that this module
-imports knows of either.
+`paper` is each method as printed. `default` has the same losses, with the settings that did best
+on the development half of `shifts`. Nothing that this module imports knows of either.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,40 +14,29 @@ from ptda.features.bearing import BearingFrontEnd
 from ptda.features.gear import GearEnvelopeFrontEnd, GearFrontEnd
 from ptda.features.rectified import RectifiedFrontEnd
 from ptda.io.recording import Recording
-from ptda.methods import asy_wlb, dcc, matched, outside, plain, ptpai
+from ptda.methods import asy_wlb, dcc, outside, plain, ptpai
 from ptda.methods.base import Method
 from ptda.signal.bearing import Orders
 from ptda.simulation.faults import Simulator
 from ptda.simulation.pulse_train import PulseTrain
-from ptda.training.config import Config, round_length
+from ptda.training.config import FEWEST_ROUNDS, Config, round_length
 
-PRINTED_PTPAI = ptpai.Parts(
-    {"reversal": 1.0, "discrepancy": 0.05}, bandwidths=(0.001, 0.01, 1.0, 10.0, 100.0)
-)
-WARM_UP = 1 / 3
-"""By default, every method first learns the source for this share of the run."""
+WARM_UP = 1 / FEWEST_ROUNDS
+"""By default both papers' methods first learn the source for this share of the run. By then a
+round has ended, so the alignment never starts without its weights."""
 DEFAULT_PTPAI = ptpai.Parts(
-    {"reversal": 0.05, "discrepancy": 0.003, "entropy": 0.3},
-    top=5,
-    match_shares=True,
-    delay=WARM_UP,
-    templates=True,
+    ptpai.PRINTED
+    | {"reversal": 0.05, "discrepancy": 0.3, "delay": WARM_UP}
+    | {"floor": 0.1, "share_power": 0.65, "sharpness": 3.0},
+    bandwidths=(1.0, 2.0),
+    layers=("embedding",),
+    radius=4.0,
 )
-TUNED: dict[str, dict[str, float]] = {
-    "adabn": {"target_share": 0.5},
-    "cdan": {"reversal": 0.2},
-    "cwatn": {"discrepancy": 0.01},
-    "dann": {"reversal": 0.01},
-    "dtlcnn": {"discrepancy": 0.01},
-    "mcc": {"confusion": 0.01},
-    "pada": {"reversal": 0.05},
-    "sdsan": {"discrepancy": 0.01},
-    "dcc": {"discrepancy": 1.0},
-    "osbp": {"reversal": 0.05},
-    "ovanet": {"entropy": 0.01},
-    "uniudan": {"reversal": 0.01},
-}
-"""The baselines' default strengths, as `experiments/tuning.py` chose them."""
+DEFAULT_ASY_WLB = replace(
+    asy_wlb.BY_RESEMBLANCE,
+    coefficients=dict(asy_wlb.PRINTED.coefficients, reversal=0.05, trust=0.3, delay=WARM_UP),
+)
+"""docs/methods.md gives the reason for each setting, and docs/results.md its effect."""
 AXIS_ORDERS = Orders(inner=5.5, outer=3.5, ball=4.7, cage=0.4)
 """A typical bearing. Between real rigs it only sets the axis: ten revolutions, to order 25.6."""
 PRINTED_CONFIGS = {
@@ -55,6 +44,8 @@ PRINTED_CONFIGS = {
     "asy-wlb": Config("asy-wlb", learning_rate=0.03, schedule="asy-wlb", balanced=False),
 }
 PRINTED_EPOCHS = {"ptpai": 200, "asy-wlb": 300}
+ROUND_EPOCHS = {"ptpai": 1, "asy-wlb": 10}
+"""Between passes over the target. ASY-WLB's epochs are only about ten steps long."""
 
 
 class Faults(Protocol):
@@ -95,21 +86,17 @@ class Recipe:
     gear_config: Mapping[str, Any]
 
 
-def _methods(
-    ptpai_parts: ptpai.Parts, asy_wlb_method: Method, adjust: Callable[[Method], Method]
-) -> dict[str, Method]:
-    closed_set = [plain.DTLCNN, plain.DANN, plain.CDAN, plain.SDSAN, ptpai.CWATN]
-    closed_set += [outside.ADABN, outside.MCC, outside.PADA]
-    open_set = [asy_wlb_method, asy_wlb.UNIUDAN, plain.OSBP, dcc.DCC, outside.OVANET]
-    methods = [*ptpai.variants(ptpai_parts), plain.SOURCE_ONLY, *map(adjust, closed_set + open_set)]
+BASELINES = (
+    *(plain.SOURCE_ONLY, plain.DTLCNN, plain.DANN, plain.CDAN, plain.SDSAN, ptpai.CWATN),
+    *(outside.ADABN, outside.DEEP_CORAL, outside.MCC, outside.PADA),
+    *(asy_wlb.UNIUDAN, plain.OSBP, dcc.DCC, outside.OVANET),
+)
+"""Under both recipes these are their authors' methods, at their authors' strengths."""
+
+
+def _methods(ptpai_parts: ptpai.Parts, asy_wlb_method: Method) -> dict[str, Method]:
+    methods = *ptpai.variants(ptpai_parts), asy_wlb_method, *BASELINES
     return {method.name: method for method in methods}
-
-
-def _tuned(method: Method) -> Method:
-    waiting = {"delay": WARM_UP} if method.adapts else {}
-    return replace(
-        method, coefficients={**method.coefficients, **waiting, **TUNED.get(method.name, {})}
-    )
 
 
 def _printed_config(family: str, source_size: int, changes: Mapping[str, Any]) -> Config:
@@ -117,7 +104,7 @@ def _printed_config(family: str, source_size: int, changes: Mapping[str, Any]) -
     config = replace(PRINTED_CONFIGS[family], **changes)
     epoch = -(-source_size // config.batch_size)
     steps = changes.get("steps", PRINTED_EPOCHS[family] * epoch)
-    round_steps = changes.get("round_steps", round_length(steps, epoch))
+    round_steps = changes.get("round_steps", round_length(steps, ROUND_EPOCHS[family] * epoch))
     return replace(config, steps=steps, round_steps=round_steps)
 
 
@@ -135,7 +122,7 @@ def _default_front(
 
 
 PAPER = Recipe(
-    methods=_methods(PRINTED_PTPAI, asy_wlb.BY_THRESHOLD, lambda method: method),
+    methods=_methods(ptpai.Parts(ptpai.PRINTED), asy_wlb.PRINTED),
     config=_printed_config,
     refines_speed=False,
     bearing_front=_printed_front,
@@ -146,7 +133,7 @@ PAPER = Recipe(
     gear_config={},
 )
 DEFAULT = Recipe(
-    methods=_methods(DEFAULT_PTPAI, matched.BY_MATCHING, _tuned),
+    methods=_methods(DEFAULT_PTPAI, DEFAULT_ASY_WLB),
     config=lambda family, source_size, changes: Config(**changes),
     refines_speed=True,
     bearing_front=_default_front,

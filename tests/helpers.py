@@ -24,14 +24,6 @@ def spectra(classes, counts, seed=0, gain=1.0, length=64):
     return (gain * peaks + noise).astype(np.float32), labels
 
 
-def combs(orders, counts, seed):
-    """Noisy spectra of three classes: one without lines, and two with harmonics of these bins."""
-    labels, bins = np.repeat(range(3), counts), np.arange(256)
-    lines = [sum(np.exp(-0.5 * (bins - k * order) ** 2) for k in range(1, 5)) for order in orders]
-    noise = np.random.default_rng(seed).normal(0, 0.15, (len(labels), 256))
-    return np.array([0 * bins, *lines])[labels] + noise, labels
-
-
 def toy(classes=(0, 1, 2), counts=40):
     """Three source classes, and a weaker target. Equal sizes share one compilation."""
     return *spectra([0, 1, 2], 40), *spectra(classes, counts, seed=1, gain=0.8)

@@ -14,7 +14,8 @@ from ptda.cli import repeat_options
 from tests.helpers import ROOT, finish, start
 
 LAYERS = """errors files output arrays compilations progress signal simulation losses clustering
-networks methods training io features data recipes model fitting benchmark diagnosis report
+networks methods training io features data recipes model_formats model fitting
+ benchmark diagnosis report
 commands cli __main__""".split()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -139,6 +140,8 @@ def test_a_guide_runs_as_written(name, tmp_path, real):
 def test_every_script_loads(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "experiments")
     scripts = {*ROOT.glob("experiments/*.py"), *ROOT.glob("data_prep/*.py")}
-    needs_torch = {ROOT / "experiments/speed.py", ROOT / "experiments/torch_twin.py"}
+    needs_torch = {
+        ROOT / f"experiments/{name}.py" for name in ("speed", "torch_twin", "skada_peer")
+    }
     scripts.remove(ROOT / "experiments/protocol.py")  # The others import it.
     assert all(callable(runpy.run_path(str(path))["main"]) for path in scripts - needs_torch)

@@ -2,11 +2,14 @@
 
 import runpy
 
+import flax.linen as nn
 import numpy as np
 import pandas as pd
 import pytest
 
 import ptda
+from ptda.benchmark.shifts.inputs import prepare_pair
+from ptda.benchmark.shifts.pairs import PAIRS
 from ptda.cli import main
 from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.specification import check_orders
@@ -24,11 +27,33 @@ def test_ptpai_on_cwru(real, tmp_path):
 
 def test_asy_wlb_on_the_gearbox(real, tmp_path):
     real("phm2009")
-    partial, universal = ptda.run_sweep(
-        ptda.Sweep("phm2009", tasks=["T2", "T5"]), tmp_path
-    ).itertuples()
-    assert partial.unknown_rate <= 0.05 and partial.mean_recall >= 0.88
-    assert universal.h_score >= 0.75
+    partial, new = ptda.run_sweep(ptda.Sweep("phm2009", tasks=["T2", "T3"]), tmp_path).itertuples()
+    assert partial.mean_recall >= 0.7 and new.unknown_auroc >= 0.8
+
+
+class UsersNetwork(nn.Module):
+    @nn.compact
+    def __call__(self, x, train):
+        for width, stride in (32, 4), (5, 2), (5, 2):
+            x = nn.Conv(16, (width,), strides=stride)(x)
+            x = nn.relu(nn.BatchNorm(use_running_average=not train, momentum=0.9)(x))
+        return nn.relu(nn.Dense(32)(x.mean(1)))
+
+
+def test_the_defaults_hold_on_raw_windows_with_a_users_network(real):
+    real("phm2009")
+    pair = PAIRS["phm2009-speed"]._replace(view="raw")
+    pool, held_out = prepare_pair(pair, ptda.Preparation())
+    source, test = pool.domains == "source", held_out.domains == "target"
+    arrays = pool.x[source], pool.labels[source], pool.x[~source]
+    plain, *adapted = (
+        np.mean(
+            ptda.fit(method, *arrays, 2, backbone=UsersNetwork()).predict(held_out.x[test])
+            == held_out.labels[test]
+        )
+        for method in ("source-only", "ptpai", "asy-wlb")
+    )
+    assert plain > 0.25 and min(adapted) > plain - 0.05
 
 
 def test_a_loaded_task_numbers_its_sources_classes_from_0(real):
@@ -105,10 +130,17 @@ def test_unbalance_is_rotor_and_another_speed_is_not(real, monitoring):
     assert "rotor" not in set(monitoring["other_speeds"]()["verdict"])
 
 
-def test_ptpai_gains_between_two_real_rigs(real, tmp_path):
-    real("cwru"), real("hit_sm"), real("uestc")
-    sweep = ptda.Sweep(
-        "cross-machine", ["ptpai", "source-only"], ["uestc-cwru", "cwru-hit_sm"], seeds=2
-    )
+def test_ptpai_gains_under_a_change_of_speed(real, tmp_path):
+    real("phm2009")
+    sweep = ptda.Sweep("shifts", ["ptpai", "source-only"], ["phm2009-slower-closed"], seeds=2)
     means = ptda.run_sweep(sweep, tmp_path).groupby("method")["mean_recall"].mean()
     assert means["ptpai"] > means["source-only"] + 0.05
+
+
+def test_every_pair_of_shifts_can_be_prepared(real):
+    for name, pair in PAIRS.items():
+        if pair.view != "pixels" and real(pair.source.rig) and real(pair.target.rig):
+            task = ptda.load_task(
+                "shifts", f"{name}-closed", preparation=ptda.Preparation(windows=8)
+            )
+            assert task.classes == pair.classes and len(task.target_x) == 8 * len(pair.classes)

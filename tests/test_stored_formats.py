@@ -60,3 +60,13 @@ def test_a_checkpoint_opens_with_its_losses(method):
     rounds, leaves = checkpoint.restore(folder)
     losses = np.load(FIXTURES / "checkpoint-2" / f"{method}-answers.npz")["classification"]
     assert rounds == 2 and any(np.array_equal(leaf.ravel(), losses[:2]) for leaf in leaves)
+
+
+def test_a_checkpoint_of_a_method_that_has_not_changed_is_resumed(tmp_path):
+    folder = shutil.copytree(FIXTURES / "checkpoint-2/source-only", tmp_path / "checkpoints")
+    x = (np.arange(24 * 8).reshape(24, 8) % 7).astype(np.float32)
+    arrays, options = (x, np.arange(24) % 2, x[::-1]), {"steps": 8, "batch_size": 4}
+    resumed = ptda.fit("source-only", *arrays, checkpoints=folder, **options)
+    losses = np.load(FIXTURES / "checkpoint-2/source-only-answers.npz")["classification"]
+    assert (resumed.runs[0].history["classification"][:2] == losses[:2]).all()
+    assert not list(folder.iterdir())

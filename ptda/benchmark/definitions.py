@@ -42,6 +42,7 @@ class Benchmark:
         tasks: by name.
         domain: the one that a catalogued recording belongs to.
         twin: the recordings are simulated after the catalogue's entries.
+        label: a recording's class, with the gear front end. One not in `classes` is left out.
     """
 
     files: tuple[str, ...]
@@ -50,6 +51,7 @@ class Benchmark:
     tasks: dict[str, Transfer]
     domain: Callable[[Entry], str] = lambda entry: REAL
     twin: bool = False
+    label: Callable[[Entry], str] = attrgetter("label")
 
     @property
     def domains(self) -> set[str]:
@@ -76,13 +78,28 @@ def _simulated_to_real(
     return Benchmark((files,), "ptpai", CLASSES, tasks)
 
 
-def _gearbox(source: str, target: str, domain: Callable[[Entry], str]) -> Benchmark:
+def _t_tasks(source: str, target: str) -> dict[str, Transfer]:
     splits = "HCIWKP// HCIW/KP/ HIWKP//C HI/WK/CP HIWP/K/C HIW/KP/C HWK/I/CP HCIK/W/P".split()
-    tasks = {
+    return {
         f"T{number}": _transfer(source, target, GEARBOX_CLASSES, letters)
         for number, letters in enumerate(splits, 1)
     }
-    return Benchmark(("phm2009",), "asy-wlb", tuple(GEARBOX_CLASSES.values()), tasks, domain)
+
+
+def _gearbox(source: str, target: str, domain: Callable[[Entry], str]) -> Benchmark:
+    classes = tuple(GEARBOX_CLASSES.values())
+    return Benchmark(("phm2009",), "asy-wlb", classes, _t_tasks(source, target), domain)
+
+
+def _cwru_loads() -> Benchmark:
+    """From 0 to 2 hp, which slows the shaft by 3%: a change of load, as in the ASY-WLB paper."""
+
+    def label(entry: Entry) -> str:
+        return entry.label if entry.label == "healthy" else f"{entry.label} {entry.condition}"
+
+    classes = "healthy", "outer 021", "inner 007", "ball 007", "outer 007", "inner 021"
+    tasks = _t_tasks("1797", "1750")
+    return Benchmark(("cwru",), "asy-wlb", classes, tasks, attrgetter("rpm"), label=label)
 
 
 def _ottawa(twin: bool) -> Benchmark:
@@ -134,6 +151,7 @@ BENCHMARKS = {
     "uestc": _simulated_to_real("uestc", "U"),
     "cross-machine": _cross_machine(),
     "cwru-size": _between("cwru", "007 014 021", "condition"),
+    "cwru-load": _cwru_loads(),
     "hit_sm-speed": _between("hit_sm", "600 1200", "rpm", "HIO"),
     "uestc-speed": _between("uestc", "800 1400", "rpm"),
     "sq_gearbox-load": _between_loads(),

@@ -176,14 +176,19 @@ def _conditions(
 ) -> Iterator[Part]:
     listed = catalogue(benchmark.files[0])
     entries = {
-        entry.file: entry for entry in listed if benchmark.domain(entry) in benchmark.domains
+        entry.file: entry
+        for entry in listed
+        if benchmark.domain(entry) in benchmark.domains
+        and benchmark.label(entry) in benchmark.classes
     }
+    rate = min(float(entry.sample_rate) for entry in entries.values())
     training = [entry for entry in entries.values() if False in _uses(entry, how.split)]
-    sharing = Counter((benchmark.domain(entry), entry.label) for entry in training)
+    sharing = Counter((benchmark.domain(entry), benchmark.label(entry)) for entry in training)
     front, clock, count = None, 0.0, how.windows or CONDITION_WINDOWS
     for recording in recordings:
         if recording.name not in entries:
             continue
+        recording = recording.at_rate(min(rate, recording.sample_rate))
         if front is None:
             clock = recording.shaft_hz
             front = recipe.gear_front.design(recording.sample_rate, clock)
@@ -191,8 +196,9 @@ def _conditions(
             angle = np.arange(len(recording.signal)) * (clock / recording.sample_rate)
             recording = replace(recording, revolutions=angle)
         entry = entries[recording.name]
-        domain, label = benchmark.domain(entry), benchmark.classes.index(entry.label)
-        in_training = count * (2 if label == 0 else 1) // sharing[domain, entry.label]
+        domain, name = benchmark.domain(entry), benchmark.label(entry)
+        label = benchmark.classes.index(name)
+        in_training = count * (2 if label == 0 else 1) // sharing[domain, name]
         for held_out, shares in _uses(entry, how.split).items():
             total = max(2, count // 3 if held_out else in_training)
             yield Part(held_out, front.measure(recording.stretch(*shares), total), label, domain)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ptda.errors import InputError
 from ptda.methods.base import UNKNOWN
 from ptda.training.inputs import check_inputs, check_labels
+from ptda.training.scales import check_no_wild_values
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -49,6 +50,7 @@ class Task:
             source = check_inputs("source_x", source_x)
             labels = check_labels(source_y, len(source))
             target = check_inputs("target_x", target_x, source.shape[1:])
+            check_no_wild_values(source, labels, target)
             test = check_inputs("test_x", test_x, source.shape[1:])
             names = _check_names(classes, int(labels.max()) + 1)
             truth = _check_truth(test_y, len(test), len(names))

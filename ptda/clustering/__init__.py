@@ -1,1 +1,1 @@
-"""Clustering in static shapes, and matching a target's groups to the source's classes."""
+"""Clusters, and how target samples resemble source classes, in static shapes."""

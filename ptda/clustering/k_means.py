@@ -1,4 +1,4 @@
-"""k-means and principal components, in static shapes."""
+"""k-means and distances, in static shapes."""
 
 import jax
 import jax.numpy as jnp
@@ -6,7 +6,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 LLOYD_ITERATIONS = 12
-SUBSPACE_ITERATIONS = 6
 EXACT = jax.lax.Precision.HIGHEST
 """Distances are differences of large products, which an accelerator would round to 10 bits."""
 
@@ -49,13 +48,4 @@ def k_means(x: Array, valid: Array, slots: int, k: ArrayLike) -> Array:
     members = assign(start, jnp.arange(slots) < k)
     return jax.lax.fori_loop(
         0, LLOYD_ITERATIONS, lambda _, m: assign(centres(x, m), m.any(0)), members
-    )
-
-
-def principal_components(x: Array, valid: Array, count: int) -> Array:
-    """(n, d) samples on their `count` main axes, found by subspace iteration, as (n, count)."""
-    x = (x - x.mean(0, where=valid[:, None], keepdims=True)) * valid[:, None]
-    start = jax.random.normal(jax.random.key(0), (x.shape[1], min(count, x.shape[1])))
-    return x @ jax.lax.fori_loop(
-        0, SUBSPACE_ITERATIONS, lambda _, q: jnp.linalg.qr(x.T @ (x @ q))[0], start
     )

@@ -118,7 +118,7 @@ def matching(dataset: str, pattern: str) -> list[Entry]:
 
 def recordings(dataset: str) -> Iterator[Recording]:
     """Every recording of a public data set, one at a time."""
-    require_choice("data set", dataset, READERS)
+    require_choice("data set", dataset, [name for name in READERS if catalogue(name)])
     return map(read_entry, catalogue(dataset))
 
 

@@ -16,11 +16,13 @@ from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.verdict import HEALTHY, obstacle
 from ptda.errors import InputError
 from ptda.features.gear import GearFrontEnd
-from ptda.fitting import fit
+from ptda.fitting import fit_network
 from ptda.io.loading import Loaded
 from ptda.io.recording import Recording, spread
 from ptda.recipes import DEFAULT, given
 from ptda.signal.bearing import Orders
+from ptda.training.config import Config
+from ptda.training.state import Network
 
 POOL = 4096
 """About the most real windows of a domain that the labelled faults' network sees."""
@@ -59,10 +61,14 @@ def _examples(
 ) -> Examples:
     labels = tuple(dict.fromkeys([HEALTHY, *(label for label, _ in source)]))
     source_x = np.concatenate([inputs for _, inputs in source])
-    source_y = np.concatenate([np.full(len(x), labels.index(label)) for label, x in source])
+    source_y = np.concatenate(
+        [np.full(len(x), labels.index(label), np.int32) for label, x in source]
+    )
     means = np.stack([source_x[source_y == number].mean(0) for number in range(len(labels))])
-    config = {**DEFAULT.gear_config, **given({"steps": steps})}
-    model = fit(method, source_x, source_y, np.concatenate(target), seeds, **config)
+    config = Config(**{**DEFAULT.gear_config, **given({"steps": steps})})
+    network = Network(DEFAULT.methods[method], config, len(labels))
+    # Unlike a user's arrays, these inputs have one scale however much the recordings differ.
+    model = fit_network(network, source_x, source_y, np.concatenate(target), tuple(range(seeds)))
     return Examples(front, model, labels, means)
 
 
@@ -118,7 +124,7 @@ def learn(
             for _, loaded in each_loaded("Spectra", unlabelled)
         )
         target = [_windows(front, loaded, len(unlabelled)) for loaded in settled]
-        # ASY-WLB matches the target's groups by how they differ, and one recording is one group.
+        # ASY-WLB takes most of its target for known classes, so it cannot doubt a lone recording.
         method = "asy-wlb" if adapt and len(target) > 1 else "source-only"
         diagnoser = replace(
             diagnoser, examples=_examples(front, source, target, method, seeds, steps)

@@ -1,6 +1,6 @@
-"""Weighted kernel discrepancies between a source and a target sample.
+"""Discrepancies between a source and a target sample.
 
-All are built on the biased squared statistic, for weights a and b that each sum to 1:
+All but `coral` are built on the biased squared statistic, for weights a and b that each sum to 1:
 
     Disc(K; a, b) = a^T K_ss a + b^T K_tt b - 2 a^T K_st b
 """
@@ -84,6 +84,15 @@ def mk_mmsd(
         The biased squared statistic, a scalar; 0 if either side has no weight.
     """
     return _discrepancy(source, target, bandwidths, source_weights, target_weights, 2)
+
+
+def coral(source: ArrayLike, target: ArrayLike) -> Array:
+    """|C_s - C_t|^2 / (4 d^2), for the unbiased covariances of (n, d) and (m, d) samples.
+
+    The norm is Frobenius's. It is Eq. 1 of Deep CORAL (Sun and Saenko, 2016).
+    """
+    source, target = _samples(source, target)
+    return ((jnp.cov(source.T) - jnp.cov(target.T)) ** 2).mean() / 4
 
 
 def _class_discrepancies(

@@ -7,6 +7,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+SMOOTHING = 0.08
+"""The deviation of the Gaussian that turns scores into a density. At half of it, chance makes
+valleys in a known class's tail; at twice, a new class near a known one makes none."""
+GRID = 128
+"""Points at which that density is found. Scores span a few units, so this resolves `SMOOTHING`."""
+
 
 def normalised_entropy(logits: Array, classes: ArrayLike) -> Array:
     """H = -sum(p log p) / log(classes), in [0, 1], for the softmax of (n, C) logits."""
@@ -53,3 +59,21 @@ def update_register(register: Register, probabilities: Array) -> Register:
     margins = prediction_margin(probabilities) @ members / (members.sum(0) + 1e-6)
     count = register.updates
     return Register((count * register.margins + margins) / (count + 1), count + 1)
+
+
+def first_valley(novelty: Array, valid: Array, start: Array) -> Array:
+    """A threshold from no labels: where the density of the scores first rises again after `start`.
+
+    A new class makes a hump of its own. Where the density only falls, the result lies above every
+    sample, so a mere tail is not cut off.
+
+    Args:
+        novelty: (m,) scores, on the scale of w_t.
+        valid: (m,) which of them count.
+        start: a scalar.
+    """
+    end = jnp.maximum(novelty.max(where=valid, initial=-jnp.inf) + 3 * SMOOTHING, start)
+    grid = jnp.linspace(start, end, GRID)
+    exponents = -0.5 * ((grid[:, None] - novelty[None]) / SMOOTHING) ** 2
+    rises = jnp.diff(jax.nn.logsumexp(exponents, 1, where=valid[None])) > 0
+    return grid[:-1].min(where=rises, initial=end)

@@ -43,6 +43,15 @@ def source_weights(auxiliary_logits: Array) -> Array:
     return jax.nn.softmax(log_leak) * len(log_leak)
 
 
+def bounded_source_weights(auxiliary_logits: Array) -> Array:
+    """u = 1 - sum(leaky softmax) / 2, from 1/2 to 1. (n, classes) gives (n,).
+
+    Once the head tells the domains apart, 1 - sum is nearly 0 for every source sample, and
+    `source_weights` gives nearly all the weight to one of them. This gives equal weights then.
+    """
+    return 1 - leaky_softmax(jax.lax.stop_gradient(auxiliary_logits)).sum(1) / 2
+
+
 def target_weights(probabilities: Array) -> Array:
     """v = the largest class probability. (m, classes) gives (m,)."""
     return jax.lax.stop_gradient(probabilities).max(1)
@@ -64,14 +73,3 @@ def class_weights(probabilities: Array, top: int | None = None) -> Array:
         columns = jax.lax.top_k(columns, min(top, columns.shape[1]))[0]
     totals = columns.sum(1)
     return totals / jnp.maximum(totals.max(), 1e-30)
-
-
-def prior_weights(labels: Array, prior: Array, weights: Array) -> Array:
-    """Rescale (n,) `weights` class by class, so that the batch has the (classes,) `prior`.
-
-    The result has mean 1, and keeps the ratios of `weights` within each class.
-    """
-    weights = weights + 1e-12
-    mass = weights @ jax.nn.one_hot(labels, len(prior))
-    scaled = jax.lax.stop_gradient(weights / mass[labels] * prior[labels])
-    return scaled / jnp.maximum(scaled.mean(), 1e-30)

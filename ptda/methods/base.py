@@ -102,7 +102,7 @@ class Survey:
         target_inputs: (m, length, channels).
         members: (n, classes) one-hot source labels; rows of padding are zero.
         valid: (m,) which target rows are not padding.
-        memory, coefficients, progress, key, params: as in `Batch`.
+        memory, coefficients, progress, key, params, head: as in `Batch`.
         round: the number of the round that has just ended, from 0. Runs that share a device share
             it, so `lax.cond` on it skips work even under `vmap`.
     """
@@ -119,6 +119,7 @@ class Survey:
     key: Array
     params: Params = _UNSET
     round: Array = _UNSET
+    head: ApplyHead = _UNSET
 
 
 @dataclass(frozen=True)
@@ -150,12 +151,17 @@ class Inputs:
 
 
 class Sizes(NamedTuple):
-    """A run's count of classes, embedding dimensions and target samples, and its first weights."""
+    """A run's count of classes, embedding dimensions and target samples, and its first weights.
+
+    `inputs` counts the values in one sample, and `hidden` the dimensions of that layer.
+    """
 
     classes: int
     embedding: int
     targets: int
     params: Params
+    inputs: int = 0
+    hidden: int = 0
 
 
 def classification(batch: Batch, weights: ArrayLike = 1.0) -> Array:
@@ -197,6 +203,8 @@ class Method:
         augment: the source and target inputs that the backbone is given in place of those drawn.
         target_statistics: from the coefficients, the share of the running batch statistics that
             comes from a pass over the target alone, as in AdaBN.
+        kept_classes: from the memory, (classes,) weights for the test of whether a run has
+            forgotten the source. It is for a method that drops absent classes on purpose.
     """
 
     name: str
@@ -213,3 +221,4 @@ class Method:
     metrics: Callable[[Batch], Mapping[str, Array]] = lambda batch: {}
     augment: Callable[[Inputs], tuple[Array, Array]] | None = None
     target_statistics: Callable[[Mapping[str, Array]], Array] | None = None
+    kept_classes: Callable[[Memory], Array] | None = None

@@ -64,7 +64,7 @@ def _loss(batch: Batch) -> dict[str, Array]:
     distance = 5 * wcdd(*features, batch.labels, memory["classes"][clusters], len(batch.present))
     logs = jax.nn.log_softmax(_affinity(target, memory))
     surprise = -jnp.take_along_axis(logs, clusters[:, None], 1)[:, 0] * memory["used"][clusters]
-    started = batch.progress >= batch.coefficients.get("delay", 0)
+    started = batch.progress >= batch.coefficients["delay"]
     return {
         "classification": classification(batch),
         "discrepancy": started * batch.coefficients["discrepancy"] * distance,
@@ -82,7 +82,8 @@ def _predict(query: Query) -> tuple[Array, Array]:
 DCC = Method(
     "dcc",
     _loss,
-    coefficients={"discrepancy": 0.1},
+    # Its authors cluster pretrained features. The delay stands in for the pretraining.
+    coefficients={"discrepancy": 0.1, "delay": 1 / 3},
     init=_init,
     refresh=_refresh,
     predict=_predict,

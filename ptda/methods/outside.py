@@ -1,19 +1,31 @@
 """Strong methods that neither paper compares with.
 
-AdaBN   adaptive batch normalisation (Li et al., 2016)
-MCC     minimum class confusion (Jin et al., 2020)
-PADA    partial adversarial domain adaptation (Cao et al., 2018)
-OVANet  one-versus-all network (Saito and Saenko, 2021)
+AdaBN       adaptive batch normalisation (Li et al., 2016)
+Deep CORAL  correlation alignment (Sun and Saenko, 2016)
+MCC         minimum class confusion (Jin et al., 2020)
+PADA        partial adversarial domain adaptation (Cao et al., 2018)
+OVANet      one-versus-all network (Saito and Saenko, 2021)
 """
+
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from ptda.losses.confusion import class_confusion, one_versus_all, open_set_entropy
+from ptda.losses.discrepancy import coral
 from ptda.losses.weights import class_weights
 from ptda.methods.base import UNKNOWN, Batch, Head, Memory, Method, Query, Survey, classification
 from ptda.methods.plain import adversarial, strength
+
+
+def _deep_coral(batch: Batch) -> dict[str, Array]:
+    distance = coral(batch.source.embedding, batch.target.embedding)
+    return {
+        "classification": classification(batch),
+        "discrepancy": batch.coefficients["discrepancy"] * distance,
+    }
 
 
 def _mcc(batch: Batch) -> dict[str, Array]:
@@ -62,6 +74,7 @@ ADABN = Method(
     adapts=False,
     target_statistics=lambda coefficients: coefficients["target_share"],
 )
+DEEP_CORAL = Method("deep-coral", _deep_coral, coefficients={"discrepancy": 1.0})
 MCC = Method("mcc", _mcc, coefficients={"confusion": 1.0})
 PADA = Method(
     "pada",
@@ -70,6 +83,7 @@ PADA = Method(
     {"reversal": 1.0},
     init=lambda sizes: {"class_weights": jnp.ones(sizes.classes)},
     refresh=_pada_weights,
+    kept_classes=itemgetter("class_weights"),
 )
 OVANET = Method(
     "ovanet",

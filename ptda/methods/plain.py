@@ -99,7 +99,7 @@ CDAN = Method("cdan", _cdan, {"discriminator": Head(conditional=True)}, {"revers
 OSBP = Method(
     "osbp",
     _osbp,
-    coefficients={"reversal": 0.3, "delay": 1 / 3},
+    coefficients={"reversal": 1.0, "delay": 1 / 3},
     predict=most_likely_or_unknown,
     open_set=True,
     family="asy-wlb",

@@ -8,21 +8,36 @@ discrepancy). CWATN, the class-weighted alignment-based transfer network, shares
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ptda.clustering.k_means import directions
 from ptda.losses import weights
-from ptda.losses.adversarial import domain_loss, multilinear_map, ramp, reverse_gradient
+from ptda.losses.adversarial import domain_loss, multilinear_map, reverse_gradient
 from ptda.losses.discrepancy import lmmd, mk_mmd, mk_mmsd
-from ptda.losses.universal import normalised_entropy
 from ptda.methods import mixers
 from ptda.methods.base import Batch, Head, Memory, Method, Sizes, Survey, classification
 from ptda.methods.plain import strength
-from ptda.methods.templated import templated
 
-MIXUP_COEFFICIENTS = {"alpha": 0.5, "ratio": 0.5}
+PRINTED = {
+    "reversal": 1.0,
+    "discrepancy": 0.05,
+    "alpha": 0.5,
+    "ratio": 0.5,
+    "floor": 0.5,
+    "share_power": 0.0,
+    "sharpness": 1.0,
+}
+"""The paper's mu, gamma, alpha and m, and three coefficients of ours for its class weights.
+
+`floor` is the least weight in the cross-entropy. Without one, a class that starts with little
+recall loses its weight, and with it the rest of its recall. The weights also enter the alignment,
+to the `share_power`. They come from the target's logits times `sharpness`. At 0 and 1, these last
+two leave the method as printed.
+"""
 WARM_UP = 5 / 200
 """The share of the run in which the class weights stay at 1."""
 
@@ -32,51 +47,51 @@ class Parts:
     """The choices within PTPAI.
 
     Attributes:
-        coefficients: of the gradient reversal (mu), MK-MMSD (gamma) and the target's entropy.
-        top: a class's weight averages this many of the target's probabilities; None is all.
-        match_shares: weight the source batch to the class shares predicted for the target's.
-        bandwidths: of the kernels; None fits them to each batch.
-        delay: the share of the run before the coefficients ramp up; None keeps them constant.
-        templates: add the stretching and self-training of `templated`.
+        coefficients: as in `PRINTED`. With a `delay`, the alignment waits for that share of the
+            run and then ramps up; without one it is constant.
+        bandwidths: the kernels' sigmas.
+        layers: the `Features` that the kernels compare.
+        radius: the kernels and heads read features scaled to this length; None leaves them.
     """
 
     coefficients: Mapping[str, float]
-    top: int | None = None
-    match_shares: bool = False
-    bandwidths: tuple[float, ...] | None = None
-    delay: float | None = None
-    templates: bool = False
+    bandwidths: tuple[float, ...] = (0.001, 0.01, 1.0, 10.0, 100.0)
+    layers: tuple[str, ...] = ("hidden", "embedding")
+    radius: float | None = None
+
+    def scaled(self, features: Array) -> Array:
+        """(n, d) features as the kernels and heads read them."""
+        return features if self.radius is None else self.radius * directions(features)
 
 
 def _init(sizes: Sizes) -> Memory:
     return {"class_weights": jnp.ones(sizes.classes), "counts": jnp.ones(sizes.classes)}
 
 
-def _refresh(survey: Survey, top: int | None, weighted: bool = True) -> Memory:
-    probabilities = survey.target.probabilities * survey.valid[:, None]
+def _refresh(survey: Survey, weighted: bool = True) -> Memory:
+    logits = survey.target.logits * survey.coefficients.get("sharpness", 1)
+    probabilities = jax.nn.softmax(logits) * survey.valid[:, None]
     votes = jax.nn.one_hot(probabilities.argmax(1), probabilities.shape[1]) * survey.valid[:, None]
-    omega = weights.class_weights(probabilities, top)
-    started = survey.progress >= survey.coefficients.get("delay", WARM_UP)
+    started = survey.progress >= WARM_UP
     return {
-        "class_weights": jnp.where(weighted & started, omega, 1),
+        "class_weights": jnp.where(weighted & started, weights.class_weights(probabilities), 1),
         "counts": votes.sum(0) + 1,
     }
 
 
-def _sample_weights(batch: Batch, match_shares: bool) -> tuple[Array, Array, Array]:
+def _sample_weights(batch: Batch, parts: Parts, omega: Array) -> tuple[Array, Array, Array]:
     """The auxiliary head's loss, and the (n,) weights u of the source and v of the target."""
     source, target = batch.source, batch.target
     both = jax.lax.stop_gradient(jnp.concatenate([source.embedding, target.embedding]))
-    on_source, on_target = jnp.split(batch.head("auxiliary", both), 2)
-    auxiliary = weights.auxiliary_loss(on_source, batch.labels, on_target)
-    source_weights = weights.source_weights(on_source)
-    target_weights = weights.target_weights(target.probabilities)
-    if match_shares:
-        # Align the target with a source of the same class shares, not with a balanced one.
-        target_weights = target_weights / target_weights.mean()
-        shares = target_weights @ jax.nn.one_hot(target.logits.argmax(1), len(batch.present))
-        source_weights = weights.prior_weights(batch.labels, shares, source_weights)
-    return auxiliary, source_weights, target_weights
+    on_source, on_target = jnp.split(batch.head("auxiliary", parts.scaled(both)), 2)
+    # A batch of absent classes alone would otherwise have no weight at all.
+    shares = (omega + 1e-9) ** batch.coefficients["share_power"]
+    source_weights = weights.bounded_source_weights(on_source) * shares
+    return (
+        weights.auxiliary_loss(on_source, batch.labels, on_target),
+        source_weights / source_weights.mean(),
+        weights.target_weights(target.probabilities),
+    )
 
 
 def _loss(
@@ -90,32 +105,24 @@ def _loss(
     terms = {}
     class_weights = source_weights = target_weights = jnp.ones(size)
     if weighted:
-        class_weights = batch.memory["class_weights"][batch.labels]
-        terms["auxiliary"], source_weights, target_weights = _sample_weights(
-            batch, parts.match_shares
-        )
+        omega = batch.memory["class_weights"][batch.labels]
+        class_weights = jnp.maximum(omega, batch.coefficients["floor"])
+        terms["auxiliary"], source_weights, target_weights = _sample_weights(batch, parts, omega)
     terms["classification"] = classification(batch, class_weights)
 
     def scale(name: str) -> Array:
-        if parts.delay is None:
-            return batch.coefficients[name]
-        # Aligning before the class shares are known spreads one class over all of them.
-        return batch.coefficients[name] * ramp(jnp.maximum(batch.progress - parts.delay, 0))
+        return strength(batch, name) if "delay" in batch.coefficients else batch.coefficients[name]
 
-    def distance(source: Array, target: Array) -> Array:
-        return discrepancy(source, target, parts.bandwidths, source_weights, target_weights)
+    def distance(layer: str) -> Array:
+        sides = (parts.scaled(getattr(side, layer)) for side in (source, target))
+        return discrepancy(*sides, parts.bandwidths, source_weights, target_weights)
 
-    terms["discrepancy"] = scale("discrepancy") * (
-        distance(source.hidden, target.hidden) + distance(source.embedding, target.embedding)
-    )
-    if "entropy" in parts.coefficients:
-        entropy = normalised_entropy(target.logits, batch.present.sum())
-        terms["entropy"] = scale("entropy") * entropy.mean()
+    terms["discrepancy"] = scale("discrepancy") * sum(map(distance, parts.layers))
 
     pairs = [(side.embedding, side.probabilities) for side in (source, target)]
     pairs += [] if mixer is None else [mixer(batch)]
     embeddings, labels = (jnp.concatenate(part) for part in zip(*pairs))
-    inputs = multilinear_map(reverse_gradient(embeddings, scale("reversal")), labels)
+    inputs = multilinear_map(reverse_gradient(parts.scaled(embeddings), scale("reversal")), labels)
     on_source, on_target, *on_mixed = batch.head("discriminator", inputs).reshape(-1, size)
     terms["adversarial"] = domain_loss(on_source, on_target, source_weights, target_weights)
     if on_mixed:
@@ -132,15 +139,14 @@ def variant(
 ) -> Method:
     """PTPAI, optionally without weights or with another discrepancy or mixup."""
     heads = {"discriminator": Head(conditional=True)}
-    method = Method(
+    return Method(
         name,
         partial(_loss, parts=parts, weighted=weighted, discrepancy=discrepancy, mixer=mixer),
         heads | ({"auxiliary": Head(per_class=True)} if weighted else {}),
-        {**parts.coefficients, **MIXUP_COEFFICIENTS},
+        parts.coefficients,
         init=_init,
-        refresh=partial(_refresh, top=parts.top, weighted=weighted),
+        refresh=partial(_refresh, weighted=weighted),
     )
-    return templated(method, parts.delay or 0) if parts.templates else method
 
 
 def variants(parts: Parts) -> list[Method]:
@@ -171,5 +177,6 @@ CWATN = Method(
     _cwatn,
     coefficients={"discrepancy": 1.0},
     init=_init,
-    refresh=partial(_refresh, top=None),
+    refresh=_refresh,
+    kept_classes=itemgetter("class_weights"),
 )

@@ -10,6 +10,7 @@ from jax import Array
 
 from ptda.errors import InputError
 from ptda.networks.convolution import Algorithm, Padding, convolve
+from ptda.networks.initialisation import Limit, fan_in_limit, xavier_limit
 from ptda.networks.layers import NormPool, adaptive_max_pool, branch, dense, dropout, prelu
 
 
@@ -32,10 +33,12 @@ class Architecture:
         neck: widths of the two dense layers. The second is the embedding.
         head: hidden widths of every discriminator and auxiliary head.
         prelu: PReLU rather than ReLU, up to the first dense layer.
-        normalised: the classifier reads 2 z / |z| rather than z after dropout.
+        normalised: the classifier reads 2 z / |z| rather than z.
         bounded: so do the heads and losses. Beside such a classifier nothing else restrains |z|,
             and an adversarial loss on z itself drives it to infinity.
         padding: of the convolutions.
+        last_dropout: the classifier reads z after dropout, unless it is `normalised`.
+        kernel_limit: how large the first weights are.
     """
 
     blocks: tuple[Block, ...]
@@ -46,6 +49,8 @@ class Architecture:
     normalised: bool = False
     bounded: bool = False
     padding: Padding = "SAME"
+    last_dropout: bool = True
+    kernel_limit: Limit = xavier_limit
 
 
 _ASY_WLB = Architecture(
@@ -61,7 +66,14 @@ ARCHITECTURES = {
     "ptpai": Architecture(
         (Block(128, 2, 16), Block(64, 2, 32), Block(3, 2, 64), Block(3, 2, 128, pool=False)), None
     ),
-    "compact": Architecture((Block(5, 1, 16), Block(3, 2, 16)), 64, neck=(128, 64), head=(64, 64)),
+    "compact": Architecture(
+        (Block(5, 1, 16), Block(3, 2, 16)),
+        64,
+        neck=(128, 64),
+        head=(64, 64),
+        last_dropout=False,
+        kernel_limit=fan_in_limit,
+    ),
     "asy-wlb": _ASY_WLB,
     "asy-wlb-small": replace(
         _ASY_WLB,
@@ -145,8 +157,9 @@ class Backbone(nn.Module):
 
     def classify(self, embedding: Array, seed: Array | None = None) -> Array:
         """The last layer alone: (n, outputs) logits of an (n, d) embedding."""
-        normalised = self.architecture.normalised
-        return self.classifier(onto_sphere(embedding) if normalised else dropout(embedding, seed))
+        if self.architecture.normalised:
+            return self.classifier(onto_sphere(embedding))
+        return self.classifier(dropout(embedding, seed if self.architecture.last_dropout else None))
 
     def _activate(self, x: Array, name: str) -> Array:
         if not self.architecture.prelu:

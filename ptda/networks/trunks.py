@@ -13,6 +13,7 @@ from ptda.errors import InputError
 from ptda.networks.backbone import ARCHITECTURES, Backbone, Features, Hook
 from ptda.networks.convolution import Algorithm
 from ptda.networks.fast_conv import fast_convolutions
+from ptda.networks.initialisation import xavier_limit
 from ptda.networks.resnet import ResNet
 
 NAMED = (*ARCHITECTURES, "resnet")
@@ -20,6 +21,8 @@ OWN = "own_module"
 """Where a user's module keeps its weights, beside the "classifier"."""
 _EXPECTED = "A backbone has __call__(x, train), and maps (n, length, channels) inputs to (n, d)."
 Statistics = dict[str, Any]
+Widths = tuple[int, int]
+"""Of the hidden layer and of the embedding."""
 
 
 class Trunk(Protocol):
@@ -33,8 +36,11 @@ class Trunk(Protocol):
     def head_widths(self) -> tuple[int, ...]:
         """Of the hidden layers of a method's heads."""
 
-    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, int]:
-        """The weights, the batch statistics and the embedding's width."""
+    def kernel_limit(self, fan_in: int, fan_out: int) -> float:
+        """The bound of the uniform draw of a kernel's first weights."""
+
+    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, Widths]:
+        """The weights, the batch statistics and the layers' widths."""
 
     def apply(
         self,
@@ -65,9 +71,12 @@ class _PaperTrunk:
     def head_widths(self) -> tuple[int, ...]:
         return self.module.architecture.head
 
-    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, int]:
+    def kernel_limit(self, fan_in: int, fan_out: int) -> float:
+        return self.module.architecture.kernel_limit(fan_in, fan_out)
+
+    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, Widths]:
         variables = self.module.init(key, x)
-        return variables["params"], dict(variables["statistics"]), self.module.architecture.neck[1]
+        return variables["params"], dict(variables["statistics"]), self.module.architecture.neck
 
     def apply(
         self,
@@ -106,7 +115,10 @@ class _ModuleTrunk:
         takes_hook = callable(self.module) and "hook" in inspect.signature(self.module).parameters
         return getattr(self.module, "depth", 0) if takes_hook else 0
 
-    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, int]:
+    def kernel_limit(self, fan_in: int, fan_out: int) -> float:
+        return xavier_limit(fan_in, fan_out)
+
+    def init(self, key: Array, x: Array) -> tuple[Any, Statistics, Widths]:
         # With three samples, an output whose first axis is not the batch shows.
         x = jnp.concatenate([x[:1]] * 3)
         module_key, dropout_key = jax.random.split(jax.random.fold_in(key, 1))
@@ -129,7 +141,8 @@ class _ModuleTrunk:
             name: at_rest[name] for name in at_rest if name != "params"
         }
         classifier = nn.Dense(self.outputs).init(key, output.astype(jnp.float32))["params"]
-        return {OWN: variables.get("params", {}), "classifier": classifier}, statistics, shape[1]
+        params = {OWN: variables.get("params", {}), "classifier": classifier}
+        return params, statistics, (shape[1], shape[1])
 
     def apply(
         self,

@@ -18,7 +18,7 @@ from ptda.errors import InputError
 from ptda.files import sha256, staged
 from ptda.training import checkpoint_1
 
-FORMAT = 2
+FORMAT = 3
 _NAME = re.compile(rf"round-(?P<rounds>\d+)-[0-9a-f]{{{NAME_DIGITS}}}\.npz")
 
 

@@ -31,11 +31,14 @@ def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -
             f"{name} has the shape {np.shape(x)}, but the source's samples have "
             f"length {like[0]} and {like[1]} channel(s)."
         )
-    bad = np.flatnonzero(~np.isfinite(array).all((1, 2)))
+    missing = ~np.isfinite(array)
+    if np.ma.is_masked(x):
+        missing |= np.atleast_3d(np.ma.getmaskarray(x))
+    bad = np.flatnonzero(missing.any((1, 2)))
     if len(bad):
         raise InputError(
-            f"{name} has NaN or infinite values in {len(bad)} sample(s), first in row {bad[0]}. "
-            "Drop or mend those samples."
+            f"{name} has masked, NaN or infinite values in {len(bad)} sample(s), first in row "
+            f"{bad[0]}. Drop or mend those samples."
         )
     return array
 
@@ -47,6 +50,9 @@ def check_labels(y: ArrayLike, count: int) -> np.ndarray:
         raise InputError(
             f"source_y needs one label a sample, shape ({count},), not {labels.shape}."
         )
+    if np.ma.is_masked(y):
+        row = np.ma.getmaskarray(y).argmax()
+        raise InputError(f"source_y is masked, first in row {row}. Drop the samples with no label.")
     if labels.dtype.kind not in "biuf" or not np.all(np.isfinite(labels) & (labels % 1 == 0)):
         raise InputError("The labels in source_y must be integers 0..C-1.")
     found = np.unique(labels).astype(int)

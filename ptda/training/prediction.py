@@ -16,3 +16,9 @@ def predict_run(network: Network, learned: Learned, x: np.ndarray) -> Prediction
         rows = np.minimum(np.arange(start, start + CHUNK), len(x) - 1)
         parts.append(jax.device_get(_predict(network, learned, x[rows])))
     return Prediction(*(np.concatenate(part)[: len(x)] for part in zip(*parts)))
+
+
+def class_shares(network: Network, learned: Learned, x: np.ndarray) -> np.ndarray:
+    """(classes,) the share of the inputs that one run gives each class. The rest are unknown."""
+    labels = predict_run(network, learned, x).labels
+    return (labels[:, None] == np.arange(network.classes)).mean(0)

@@ -67,7 +67,7 @@ class Programs(NamedTuple):
     Attributes:
         begin: from the pool, the problem and the seed to the first state.
         steps: from (pool, round), the problem and the state to the next state and the mean terms.
-        refresh: from the same to the state with its memory renewed.
+        refresh: from the same to the state with its memory renewed, and its source accuracy.
     """
 
     begin: Any
@@ -91,14 +91,17 @@ class Programs(NamedTuple):
     @in_float32
     def term_shapes(self, pool: jax.Array, problem: Problem, state: State) -> Any:
         """Of the terms that `round` gives, without running it."""
-        return self.steps.lower((pool, np.int32(0)), problem, state).out_info[1]
+        arguments = (pool, np.int32(0)), problem, state
+        terms, tested = (part.lower(*arguments).out_info[1] for part in (self.steps, self.refresh))
+        return terms | tested
 
     @in_float32
     def round(self, pool: jax.Array, problem: Problem, state: State, number: int) -> Any:
         """The state after one more round, and the mean terms. It uses up `state`."""
         shared = pool, np.int32(number)
         state, terms = self.steps(shared, problem, state)
-        return self.refresh(shared, problem, state), terms
+        state, tested = self.refresh(shared, problem, state)
+        return state, terms | tested
 
 
 @lru_cache(maxsize=32)
@@ -111,7 +114,7 @@ def programs(network: Network, mesh: Mesh, lanes: int) -> Programs:
     def steps(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> Any:
         return train_steps(network, shared[0], problem, state, shared[1])
 
-    def renew(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> State:
+    def renew(shared: tuple[jax.Array, jax.Array], problem: Problem, state: State) -> Any:
         return refresh(network, shared[0], problem, state, shared[1])
 
     def jit(function: Callable[..., Any], **options: Any) -> Any:

@@ -13,6 +13,7 @@ from ptda.arrays import digest
 from ptda.errors import InputError
 from ptda.training import checkpoint, checkpoint_1, own_parts
 from ptda.training.state import Network, Problem, State
+from ptda.training.step import ON_SOURCE
 
 History = list[dict[str, np.ndarray]]
 """For each round, the (lanes,) mean of each loss term."""
@@ -83,8 +84,15 @@ def save_lanes(folders: Sequence[Path], state: State, history: History) -> None:
 def resume(folders: Sequence[Path], state: State, terms: Any) -> tuple[State, History]:
     """The runs in `folders` as lanes. `state` and one round's `terms` give only the structure."""
     structure = jax.tree.structure((state, terms))
-    restored = [jax.tree.unflatten(structure, checkpoint.restore(folder)[1]) for folder in folders]
-    states, pasts = zip(*restored)
+
+    def restored(folder: Path) -> Any:
+        leaves = checkpoint.restore(folder)[1]
+        if len(leaves) < structure.num_leaves:  # Formats 1 and 2 lack the source's accuracy.
+            place = len(jax.tree.leaves(state)) + sorted(terms).index(ON_SOURCE)
+            leaves.insert(place, np.full_like(leaves[-1], np.nan))
+        return jax.tree.unflatten(structure, leaves)
+
+    states, pasts = zip(*map(restored, folders))
     past = jax.tree.map(lambda *lanes: np.concatenate(lanes, axis=1), *pasts)
     history = [dict(zip(past, values)) for values in zip(*past.values())]
 

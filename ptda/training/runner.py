@@ -18,11 +18,13 @@ from ptda.training import checkpoint, resuming
 from ptda.training.config import Config
 from ptda.training.programs import programs
 from ptda.training.state import Learned, Network, Problem
-from ptda.training.step import METRIC
+from ptda.training.step import METRIC, ON_SOURCE
 
 Callback = Callable[[dict[str, Any]], object]
 CHECKPOINT_SECONDS = 30.0
 """A run is saved after any round that ends this long after its last save."""
+COLLAPSE = 1 / 3
+"""Alignment costs the source a few hundredths of accuracy. Losing this much is a failure."""
 
 
 class Outcome(NamedTuple):
@@ -33,9 +35,11 @@ class Outcome(NamedTuple):
 
     @property
     def diverged(self) -> bool:
-        """Whether any weight or loss in it is not finite."""
+        """Whether a weight or loss is not finite, or it ended far below its best on the source."""
         losses = [values for name, values in self.history.items() if not name.startswith(METRIC)]
-        return not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((self.learned, losses)))
+        finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((self.learned, losses)))
+        accuracy = self.history.get(ON_SOURCE, np.zeros(1))
+        return not finite or bool(np.nanmax(accuracy) - accuracy[-1] > COLLAPSE)
 
 
 def _lanes(network: Network, pool: np.ndarray, runs: int, devices: int) -> int:

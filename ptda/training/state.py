@@ -14,9 +14,9 @@ from ptda.errors import require_choice
 from ptda.methods.base import ABSENT, UNKNOWN, ApplyHead, Embed, Memory, Method, Params, Query
 from ptda.networks.backbone import Features, Hook
 from ptda.networks.heads import Perceptron
-from ptda.networks.initialisation import xavier
+from ptda.networks.initialisation import draw_kernels, xavier_limit
 from ptda.networks.layers import branch
-from ptda.networks.trunks import OWN, Trunk, make_trunk
+from ptda.networks.trunks import OWN, Trunk, Widths, make_trunk
 from ptda.training.config import Config
 
 CHUNK = 128
@@ -134,14 +134,15 @@ class Network:
         outputs = self.classes if self.method.heads[name].per_class else 1
         return Perceptron(self._trunk.head_widths, outputs)
 
-    def initial_weights(self, key: Array, x: Array) -> tuple[Params, dict[str, Any], int]:
-        """The first weights and batch statistics for inputs like `x`, and the embedding's width."""
-        backbone, statistics, width = self._trunk.init(key, x)
+    def initial_weights(self, key: Array, x: Array) -> tuple[Params, dict[str, Any], Widths]:
+        """The first weights and batch statistics for inputs like `x`, and the layers' widths."""
+        backbone, statistics, widths = self._trunk.init(key, x)
         params = {"backbone": backbone}
         for name, head in self.method.heads.items():
-            example = jnp.zeros((1, width * (self.classes if head.conditional else 1)))
+            example = jnp.zeros((1, widths[1] * (self.classes if head.conditional else 1)))
             params[name] = self._perceptron(name).init(key, example)["params"]
-        return xavier(params, key, spare=OWN), statistics, width
+        limits = dict.fromkeys(params, xavier_limit) | {"backbone": self._trunk.kernel_limit}
+        return draw_kernels(params, key, limits, spare=OWN), statistics, widths
 
     def _mask(self, learned: Learned, logits: Array) -> Array:
         present = jnp.pad(learned.present, (0, int(self.method.open_set)), constant_values=True)

@@ -12,11 +12,12 @@ from jax import Array
 from ptda.methods.base import Batch, Inputs, Params, Sizes, Survey
 from ptda.networks.backbone import Features
 from ptda.training.config import Config, optimizer
-from ptda.training.state import Learned, Network, Problem, State, in_chunks, standardise
+from ptda.training.state import CHUNK, Learned, Network, Problem, State, in_chunks, standardise
 
 Terms = dict[str, Array]
 METRIC = "metric/"
 """Begins the name of each logged value that is no part of the loss."""
+ON_SOURCE = METRIC + "source accuracy"
 KEY_WORDS, DROPOUT_SEEDS, FLOAT_BITS = 2, 3, 24
 
 
@@ -38,8 +39,8 @@ def _scaling(pool: Array, problem: Problem) -> Array:
 def initialise(network: Network, pool: Array, problem: Problem, key: Array) -> State:
     """The state before the first step, for an (N, length, channels) pool of inputs."""
     run_key, weights_key = jax.random.split(key)
-    params, statistics, width = network.initial_weights(weights_key, pool[:1])
-    sizes = Sizes(network.classes, width, len(problem.target_rows), params)
+    params, statistics, (hidden, width) = network.initial_weights(weights_key, pool[:1])
+    sizes = Sizes(network.classes, width, len(problem.target_rows), params, pool[0].size, hidden)
     learned = Learned(
         params=params,
         statistics=statistics,
@@ -169,11 +170,24 @@ def _steps_done(config: Config, number: Array) -> Array:
     return jnp.minimum((number + 1) * config.round_steps, config.steps)
 
 
-def refresh(network: Network, pool: Array, problem: Problem, state: State, number: Array) -> State:
-    """End a round: renew the method's memory from a pass over both domains."""
+def _source_accuracy(network: Network, pool: Array, problem: Problem, learned: Learned) -> Array:
+    """Of the classifier as it would predict, on `CHUNK` evenly spread samples."""
+    places = (jnp.arange(CHUNK) * ((problem.source_labels >= 0).sum() / CHUNK)).astype(jnp.int32)
+    features = network.embed(learned, standardise(learned, pool[problem.source_rows[places]]))[0]
+    labels, kept = problem.source_labels[places], network.method.kept_classes
+    right = features.logits[:, : network.classes].argmax(1) == labels
+    return jnp.average(right, weights=kept(learned.memory)[labels] + 1e-9 if kept else None)
+
+
+def refresh(
+    network: Network, pool: Array, problem: Problem, state: State, number: Array
+) -> tuple[State, Terms]:
+    """End a round: renew the method's memory from a pass over both domains, and test the source."""
     with jax.default_matmul_precision(network.config.precision):
         memory = network.method.refresh(_survey(network, pool, problem, state, number))
-    return state._replace(learned=state.learned._replace(memory=memory))
+        learned = state.learned._replace(memory=memory)
+        accuracy = _source_accuracy(network, pool, problem, learned)
+    return state._replace(learned=learned), {ON_SOURCE: accuracy}
 
 
 def _survey(network: Network, pool: Array, problem: Problem, state: State, number: Array) -> Survey:
@@ -198,6 +212,7 @@ def _survey(network: Network, pool: Array, problem: Problem, state: State, numbe
         key=jax.random.fold_in(jax.random.wrap_key_data(state.key), network.config.steps + step),
         params=learned.params,
         round=number,
+        head=network.bound(learned)[0],
     )
 
 
@@ -247,7 +262,8 @@ def train(
 
     def train_round(state: State, number: Array) -> tuple[State, Terms]:
         state, terms = train_steps(network, pool, problem, state, number)
-        return refresh(network, pool, problem, state, number), terms
+        state, tested = refresh(network, pool, problem, state, number)
+        return state, terms | tested
 
     state, history = jax.lax.scan(train_round, state, jnp.arange(network.config.rounds))
     return state.learned, history

@@ -53,10 +53,15 @@ CASES = {
     "normalised": (universal.normalise_weights, np.array([1.0, 2, 6]), [0, 0.5, 2.5]),
     "normalised constant": (universal.normalise_weights, np.ones(3), [1, 1, 1]),
     "margin": (universal.prediction_margin, P, np.sort(P)[:, -1] - np.sort(P)[:, -2]),
-    "prior": (
-        lambda u: weights.prior_weights(np.array([0, 0, 1, 2]), jnp.array([3.0, 1, 0]), u),
-        np.array([1.0, 2, 5, 5]),
-        [1, 2, 1, 0],
+    "bounded source weights": (
+        weights.bounded_source_weights,
+        np.log([[1.0, 1], [3, 3], [1e9, 1]]),
+        [3 / 4, 5 / 8, 1 / 2],
+    ),
+    "coral": (
+        lambda x: ptda.coral(x, P),
+        LOGITS,
+        np.linalg.norm(np.cov(LOGITS.T) - np.cov(P.T)) ** 2 / (4 * 4**2),
     ),
 }
 
@@ -115,3 +120,11 @@ def test_cutmix_pastes_one_stretch():
     mixed, kept = mixup.cutmix(x, jnp.array([1, 0]), jnp.array([0.7, 1.0]), jnp.array([0.3, 0.5]))
     assert mixed[0, :, 0].tolist() == [0, 0, 1, 1, 1, 0, 0, 0, 0, 0]
     np.testing.assert_allclose(kept, [0.7, 1])
+
+
+def test_the_threshold_lies_in_a_valley_and_spares_a_tail():
+    known = special.ndtri(np.linspace(0.001, 0.999, 400)) * 0.2
+    scores, new = np.r_[known, 1.5 + known[::4]], np.arange(500) >= 400
+    assert known.max() < universal.first_valley(scores, scores < 9, 0.15) < scores[new].min()
+    assert universal.first_valley(scores, ~new, 0.15) > known.max()
+    assert universal.first_valley(scores, scores < 9, 5.0) == pytest.approx(5)

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import ptda
 from ptda.recipes import PAPER
-from tests.helpers import combs, spectra, toy
+from tests.helpers import spectra, toy
 
 X, Y, TARGET, _ = toy()
 SCHEDULE = {"steps": 300, "batch_size": 32}
@@ -26,7 +27,9 @@ def test_the_hum_defeats_a_network_that_does_not_adapt():
         assert recall(model, TARGET + HUM, Y) < 0.75
 
 
-@pytest.mark.parametrize("method", ["dann", "cdan", "dtlcnn", "sdsan", "cwatn", "mcc", "pada"])
+@pytest.mark.parametrize(
+    "method", ["dann", "cdan", "deep-coral", "dtlcnn", "sdsan", "cwatn", "mcc", "pada"]
+)
 def test_alignment_overcomes_the_hum(method):
     model = ptda.fit(PAPER.methods[method], X, Y, TARGET + HUM, **SCHEDULE)
     assert recall(model, TARGET + HUM, Y) > 0.95
@@ -39,14 +42,23 @@ def test_adabn_undoes_an_offset():
         assert (recall(model, faint, Y) > 0.95) == right
 
 
-@pytest.mark.parametrize("counts", [(40, 40, 40), (60, 0, 60), (108, 6, 6)])
-def test_ptpai_follows_each_class_to_another_bearings_orders(counts):
-    source, target = combs((54, 36), 40, 0), combs((49, 30), counts, 1)[0]
-    fresh, truth = combs((49, 30), 40 * np.sign(counts), 2)
-    assert recall(ptda.fit("source-only", *source, target, **SCHEDULE), fresh, truth) < 0.7
-    model = ptda.fit("ptpai", *source, target, **SCHEDULE)
-    assert recall(model, fresh, truth) > 0.95
-    assert model.runs[0].learned.memory["factors"][2] == pytest.approx(30 / 36, abs=0.01)
+@pytest.mark.parametrize(
+    ("change", "gain"),
+    [
+        (lambda images: images + np.random.default_rng(0).normal(0, 0.3, images.shape), 0.03),
+        (lambda images: ndimage.rotate(images, 10, (1, 2), reshape=False, order=1), -0.03),
+    ],
+    ids=["noisy", "turned"],
+)
+def test_the_defaults_hold_on_altered_digits(change, gain):
+    digits = load_digits()
+    halves = train_test_split(digits.images / 16, digits.target, test_size=0.5, random_state=2)
+    source, target = halves[0].reshape(-1, 64), change(halves[1]).reshape(-1, 64)
+    plain, *adapted = (
+        recall(ptda.fit(method, source, halves[2], target), target, halves[3])
+        for method in ("source-only", "ptpai", "asy-wlb")
+    )
+    assert plain > 0.65 and min(adapted) > plain + gain
 
 
 def test_with_no_shift_the_defaults_do_no_harm():
@@ -62,8 +74,8 @@ def test_with_no_shift_the_defaults_do_no_harm():
 @pytest.mark.parametrize(
     ("method", "options"),
     [
-        ("osbp", {}),
-        ("osbp", {"backbone": "asy-wlb-small", "coefficients": {"reversal": 1}}),
+        ("osbp", {"coefficients": {"reversal": 0.3}}),
+        ("osbp", {"backbone": "asy-wlb-small"}),
         ("dcc", {}),
     ],
 )

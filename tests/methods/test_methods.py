@@ -12,10 +12,8 @@ import pytest
 import ptda
 from ptda.losses.adversarial import domain_loss, ramp
 from ptda.losses.mixup import blend
-from ptda.methods import matched, mixers
-from ptda.methods.base import Sizes, Survey
-from ptda.networks.backbone import Features
-from ptda.recipes import DEFAULT
+from ptda.methods import mixers
+from ptda.recipes import BASELINES, DEFAULT
 from ptda.training.step import forward, initialise
 from tests.helpers import assert_same, spectra
 
@@ -104,10 +102,8 @@ def test_ptpai_terms_follow_the_paper():
     omega = jnp.array([1.0, 0.5, 0.0])
     batch = batch_of("ptpai", memory={"class_weights": omega, "counts": jnp.ones(3)})
     source, target = batch.source, batch.target
-    u, v = (
-        ptda.source_weights(batch.head("auxiliary", source.embedding)),
-        target.probabilities.max(1),
-    )
+    u = 1 - ptda.leaky_softmax(batch.head("auxiliary", source.embedding)).sum(1) / 2
+    v = target.probabilities.max(1)
     for name, distance in (("ptpai", ptda.mk_mmsd), ("paim", ptda.mk_mmd)):
         expected = sum(
             distance(s, t, PAPER_BANDWIDTHS, u, v) for s, t in zip(source[:2], target[:2])
@@ -115,13 +111,10 @@ def test_ptpai_terms_follow_the_paper():
         assert float(terms(name, batch)["discrepancy"]) == pytest.approx(
             0.05 * float(expected), rel=1e-4
         )
-    expected = -(omega[Y] * jnp.log(source.probabilities[np.arange(12), Y])).mean()
-    assert float(terms("ptpai", batch)["classification"]) == pytest.approx(
-        float(expected), rel=1e-5
-    )
-    assert float(terms("cwatn", batch)["classification"]) == pytest.approx(
-        float(expected), rel=1e-5
-    )
+    surprise = -jnp.log(source.probabilities[np.arange(12), Y])
+    for name, weights in ("ptpai", jnp.array([1, 0.5, 0.5])), ("cwatn", omega):
+        expected = float((weights[Y] * surprise).mean())
+        assert float(terms(name, batch)["classification"]) == pytest.approx(expected, rel=1e-5)
     assert terms("pair", batch)["classification"] == ptda.classification(batch)
     assert set(terms("ptpai")) - set(terms("pair")) == {"auxiliary"}
     assert set(terms("ptpai")) - set(terms("paip")) == {"mixup"}
@@ -174,16 +167,45 @@ def test_each_mixup_mixes_in_its_own_place():
 
 def test_asy_wlb_waits_until_the_source_is_learned():
     method, batch = ptda.get_method("asy-wlb", "paper"), batch_of("asy-wlb")
+    batch = replace(batch, memory=batch.memory | {"known": np.ones(12, bool)})
     for shift, ready in ((0, True), (1, False)):
         sure = replace(batch, source=batch.source._replace(logits=9 * jnp.eye(3)[(Y + shift) % 3]))
         assert (method.loss(sure)["adversarial"] > 0) == ready
         assert method.update(sure)["updates"] == ready
 
 
+@pytest.mark.parametrize("recipe", ["paper", "default"])
+def test_asy_wlb_aligns_no_sample_that_it_doubts(recipe):
+    method, batch = ptda.get_method("asy-wlb", recipe), batch_of("asy-wlb", recipe)
+    logits, known = 9 * jnp.eye(3)[Y] + jnp.arange(12)[:, None] * jnp.eye(3)[Y], Y < 2
+
+    def aligned(embedding):
+        source = batch.source._replace(logits=logits)
+        target = batch.target._replace(embedding=embedding, logits=logits)
+        memory = batch.memory | {"known": known}
+        found = method.loss(replace(batch, source=source, target=target, memory=memory))
+        return found["adversarial"] + found["discrepancy"]
+
+    pull = np.linalg.norm(jax.grad(aligned)(batch.target.embedding), axis=1)
+    assert (pull[known] > 0).sum() >= 7 and not pull[~known].any()
+
+
+def test_the_baselines_have_their_authors_strength_under_both_recipes():
+    assert all(ptda.get_method(m.name) is ptda.get_method(m.name, "paper") for m in BASELINES)
+    assert ptda.get_method("dann").coefficients == {"reversal": 1}
+
+
+@pytest.mark.parametrize("name", ["ptpai", "asy-wlb"])
+def test_a_name_means_the_same_losses_under_both_recipes(name):
+    default, paper = DEFAULT.methods[name], ptda.get_method(name, "paper")
+    assert default.heads == paper.heads
+    assert default.loss(batch_of(name, "default")).keys() == terms(name).keys()
+
+
 def test_the_threshold_rejects_unsure_and_dissimilar_samples():
     features = batch_of("uniudan").target._replace(logits=jnp.array([[9.0, 0, 0], [0.1, 0, 0]]))
     query = ptda.Query(
-        features, np.ones(3, bool), {}, {"threshold": -0.5}, lambda *_: jnp.full(2, -5.0)
+        features, np.ones(3, bool), {"threshold": 0.5}, {}, lambda *_: jnp.full(2, -5.0)
     )
     assert ptda.get_method("uniudan").predict(query)[0].tolist() == [0, -1]
 
@@ -206,30 +228,3 @@ def test_every_method_traces_through_the_one_loop(name, recipe):
 
     labels, history = jax.eval_shape(run, jax.random.key(0))
     assert labels.shape == (12,) and history.shape == (3,)
-
-
-@pytest.mark.parametrize(
-    ("odds", "named", "guess"),
-    [
-        (-1, [0, 1], 1),
-        (-1, [2, 1], -1),  # It errs on the sure group, so it is not heeded.
-        (-8, [0, 2], 2),
-        (-8, [0, 0], -1),  # That class is taken.
-    ],
-)
-def test_the_networks_say_on_a_group_beside_a_sure_one(monkeypatch, odds, named, guess):
-    groups, method = jnp.arange(2), matched.BY_MATCHING
-    match = {
-        "classes": groups,
-        "groups": groups,
-        "odds": jnp.array([5.0, odds]),
-        "familiar": groups < 0,
-    }
-    monkeypatch.setattr(matched, "_match", lambda survey: match)
-    features = Features(None, None, 9 * jnp.eye(4)[jnp.array(named)])
-    survey = Survey(
-        *(features, features, None, None, jnp.eye(3), groups >= 0),
-        *(method.init(Sizes(3, 8, 2, None)), method.coefficients, 0.2, None),
-        round=0,
-    )
-    assert method.refresh(survey)["guesses"].tolist() == [0, guess]

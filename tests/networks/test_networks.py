@@ -10,7 +10,7 @@ from ptda.networks import layers
 from ptda.networks.backbone import ARCHITECTURES, Backbone
 from ptda.networks.convolution import convolve
 from ptda.networks.fast_conv import fast_convolutions
-from ptda.networks.initialisation import xavier
+from ptda.networks.initialisation import draw_kernels, fan_in_limit, xavier_limit
 from tests.helpers import assert_same
 
 rng = np.random.default_rng(0)
@@ -103,11 +103,13 @@ def test_any_length_fits(name, length):
     )
 
 
-def test_xavier_has_its_variance_and_ignores_other_heads():
+@pytest.mark.parametrize(("limit", "variance"), [(xavier_limit, 2 / 300), (fan_in_limit, 1 / 360)])
+def test_first_weights_have_their_variance_and_ignore_other_heads(limit, variance):
     backbone = {"backbone": {"kernel": jnp.zeros((3, 40, 60)), "bias": jnp.zeros(60)}}
-    alone = xavier(backbone, jax.random.key(0), "own")["backbone"]
-    assert alone["kernel"].var() == pytest.approx(2 / 300, rel=0.05) and not alone["bias"].any()
-    together = xavier(backbone | {"a": {"kernel": jnp.zeros((2, 2))}}, jax.random.key(0), "own")
+    arguments = jax.random.key(0), {"backbone": limit, "a": xavier_limit}, "own"
+    alone = draw_kernels(backbone, *arguments)["backbone"]
+    assert alone["kernel"].var() == pytest.approx(variance, rel=0.05) and not alone["bias"].any()
+    together = draw_kernels(backbone | {"a": {"kernel": jnp.zeros((2, 2))}}, *arguments)
     assert_same(alone, together["backbone"])
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import ptda
 from ptda.benchmark import timing
-from ptda.clustering.matching import match_groups
+from ptda.clustering.resemblance import reference, resemblance
 from ptda.networks import convolution
 from ptda.recipes import RECIPES, make_config
 from ptda.training.programs import Programs
@@ -43,9 +43,12 @@ def test_a_cpu_gets_matrix_products():
     assert "stablehlo.convolution" not in lowered("default", "source-only", ["cpu"])
 
 
-def test_groups_are_matched_at_full_precision():
+def test_resemblance_is_found_at_full_precision():
+    def scores(source, target):
+        return resemblance(reference([source], np.eye(3)[Y], [target], Y >= 0), [target])
+
     with jax.default_matmul_precision("bfloat16"):
-        text = jax.jit(match_groups).lower(X, np.eye(3)[Y], TARGET, np.ones(120, bool)).as_text()
+        text = jax.jit(scores).lower(X, TARGET).as_text()
     products = re.findall(r"stablehlo.dot_general.*", text)
     assert products and all("HIGHEST" in line for line in products)
 

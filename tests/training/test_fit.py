@@ -11,6 +11,7 @@ import ptda
 from ptda.recipes import make_config
 from ptda.training import checkpoint, runner
 from ptda.training.config import learning_rate
+from ptda.training.scales import check_no_wild_values
 from tests.helpers import FIXTURES, TOY, assert_same, finish, plant, spectra, start, toy
 
 X, Y, TARGET, TRUTH = toy()
@@ -36,10 +37,61 @@ def test_float64_mode_changes_nothing(model):
     assert_same(fitted.runs[0], model.runs[0])
 
 
-def test_absent_classes_lose_weight_and_rare_ones_keep_it():
+def test_the_shares_show_rare_and_absent_classes(tmp_path):
     fitted = ptda.fit("ptpai", X, Y, toy([0, 1], [114, 6])[2], **TOY)
-    common, rare, absent = fitted.runs[0].learned.memory["class_weights"]
-    assert min(common, rare) > 0.9 and absent < 0.1
+    assert fitted.shares == pytest.approx(np.array([[0.95, 0.05, 0]]), abs=0.01)
+    assert fitted.runs[0].learned.memory["class_weights"] == pytest.approx(
+        [1, 6 / 114, 0], abs=0.02
+    )
+    fitted.save(tmp_path)
+    assert (ptda.load(tmp_path).shares == fitted.shares).all()
+
+
+def test_the_user_can_move_the_threshold(model, tmp_path):
+    target = toy([0, 1, 2, 3], 30)[2]
+    fitted = ptda.fit("asy-wlb", X, Y, target, **TOY)
+    novelty = fitted.details(target).novelty
+    assert ((fitted.predict(target) == -1) == (novelty > fitted.thresholds[:, None])).all()
+    assert fitted.shares.sum() == pytest.approx(0.75, abs=0.02)
+    fitted.with_thresholds(np.median(novelty)).save(tmp_path)
+    assert (ptda.load(tmp_path).predict(target) == -1).mean() == 0.5
+    for refused, value in (fitted, [1, 2]), (fitted, np.nan), (fitted, "high"), (model, 0.5):
+        with pytest.raises(ptda.InputError, match="threshold"):
+            refused.with_thresholds(value)
+
+
+def test_a_run_that_forgets_the_source_is_not_returned_as_sound():
+    def forgetful(batch):
+        labels = jnp.where(batch.progress < 0.5, batch.labels, 0)
+        return {"classification": ptda.classification(replace(batch, labels=labels))}
+
+    with pytest.raises(ptda.InputError, match="forgot the source"):
+        ptda.fit(ptda.Method("forgetful", forgetful), X, Y, TARGET, steps=200, learning_rate=0.01)
+
+
+def test_a_method_that_drops_absent_classes_on_purpose_is_still_sound():
+    target = toy([2], 120)[2]
+    assert (ptda.fit("pada", X, Y, target, steps=600).predict(target) == 2).mean() > 0.9
+
+
+def changed_at(x, row, value):
+    return np.where((np.arange(len(x))[:, None] == row) & (np.arange(64) == 5), value, x)
+
+
+@pytest.mark.parametrize(
+    "target",
+    [TARGET * 3.5, TARGET / 2.5, TARGET + 1.5 * X.std(), changed_at(TARGET, 7, 20)],
+    ids=["louder", "quieter", "offset", "one large value"],
+)
+def test_a_target_just_within_the_checks_gives_a_right_model(target):
+    assert (ptda.fit("ptpai", X, Y, target, **TOY).predict(target) == TRUTH).mean() > 0.95
+
+
+def test_a_rare_loud_class_is_no_wild_value():
+    source = np.where((Y == 2)[:, None], 200 * X, X)[:84, :, None]
+    check_no_wild_values(source, Y[:84], source[::-1])
+    with pytest.raises(ptda.InputError, match="row 0"):
+        check_no_wild_values(source[:80], Y[:80], source[::-1])
 
 
 @pytest.mark.parametrize(("classes", "counts"), [([0, 1, 2], 40), ([0, 1], 60), ([0, 1, 3, 4], 30)])
@@ -81,6 +133,13 @@ def test_vmap_keeps_a_diverged_run_from_the_others():
         ({"target_x": TARGET[:, :50]}, "length 64"),
         ({"target_x": TARGET[:0]}, "empty"),
         ({"target_x": np.where(TARGET > 0.9, np.nan, TARGET)}, "NaN"),
+        ({"source_x": changed_at(X, 7, 9999)}, "source_x has wild.*row 7: 9999"),
+        ({"target_x": changed_at(TARGET, 9, -9999)}, "target_x has wild.*row 9: -9999"),
+        ({"target_x": np.ma.masked_equal(changed_at(TARGET, 9, 0.5), 0.5)}, "masked.*row 9"),
+        ({"source_y": np.ma.masked_equal(Y, 1)}, "masked.*row 40"),
+        ({"target_x": TARGET * 1000}, "different scales.* 0.21.* 1[678][0-9]"),
+        ({"target_x": TARGET / 9.81}, "different scales"),
+        ({"target_x": TARGET + 5}, "different scales.* 5.0"),
         ({"source_x": [[1, 2], [3]]}, "differ in length"),
         ({"source_y": Y * 2}, "gaps"),
         ({"source_y": Y + 0.5}, "integers"),
@@ -134,7 +193,7 @@ def test_a_failed_save_leaves_the_earlier_model(model, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("pattern", "content"),
-    [("*.npz", "x"), ("*.json", "{"), ("*.json", '{"format": 1}'), ("*.json", '{"format": 3}')],
+    [("*.npz", "x"), ("*.json", "{"), ("*.json", '{"format": 1}'), ("*.json", '{"format": 4}')],
 )
 def test_a_damaged_or_newer_model_is_named(tmp_path, pattern, content):
     folder = shutil.copytree(next((FIXTURES / "model-1").glob("network-*")), tmp_path / "model")
