@@ -39,75 +39,60 @@ def mean(name: str, query: str = "", score: str = "mean_recall") -> str:
     return shown(pick(name, query), score)
 
 
-def pivot(
-    name: str | list[str], rows: str | list[str], columns: str | list[str], query: str = ""
-) -> str:
-    """Mean recall over whatever is not a row or a column. A list of names is for `with_plain`."""
-    runs = (with_plain(name) if isinstance(name, list) else pick(name)).query(query or "seed >= 0")
+def pivot(name: str, rows: list[str]) -> str:
+    """Each method's mean recall, over whatever is not a row."""
+    return _pivot(pick(name), rows)
+
+
+def _pivot(runs: pd.DataFrame, rows: list[str]) -> str:
     table = runs.pivot_table(
-        "mean_recall", rows, columns, lambda cell: shown(runs.loc[cell.index]), sort=False
+        "mean_recall", rows, "method", lambda cell: shown(runs.loc[cell.index]), sort=False
     )
-    if table.columns.nlevels > 1:
-        table.columns = [f"{task} {100 * rate:g}%" for task, rate in table.columns]
-    if table.index.nlevels > 1:
-        table.index = pd.Index(
-            [f"{task} {100 * rate:g}%" for task, rate in table.index], name="task"
-        )
-    table = table.astype(object).apply(
-        tables.with_best, axis=0 if rows in ("method", "variant") else 1
-    )
-    return tables.markdown(table.reset_index())
+    return tables.markdown(table.astype(object).apply(tables.with_best, axis=1).reset_index())
 
 
-def with_plain(names: list[str]) -> pd.DataFrame:
-    """Some studies' runs, and the rows with no network on the same data."""
-    plain = stored("no-network/scores.csv").query("dataset in @names")
-    runs = [*map(pick, names), plain.assign(variant=plain["method"])]
-    return pd.concat(runs, ignore_index=True)
+def shifts(kinds: str) -> pd.DataFrame:
+    """Every method's held-out runs on the "closed-set" or the "open-set" tasks."""
+    own = pick(f"shifts/{kinds}")
+    others = pd.concat(map(stored, ("skada/scores.csv", "shifts/plain.csv")))
+    others = others[others["task"].isin(own["task"])]
+    runs = pd.concat([own, others.assign(diverged=False, variant=others["method"])])
+    return runs.assign(pair=runs["task"].str.rpartition("-")[0].to_numpy()).reset_index(drop=True)
 
 
-def gaps(name: str, method: str = "ptpai") -> pd.Series:
+def gaps(runs: pd.DataFrame, method: str = "ptpai") -> pd.Series:
     """How far a method is above source-only on each task and rate."""
-    means = read(name).pivot_table("mean_recall", ["task", "rate"], "method")
+    means = runs.fillna({"rate": 1}).pivot_table("mean_recall", ["task", "rate"], "method")
     return means[method] - means["source-only"]
 
 
-def trials() -> str:
-    """Each method's best trial, and its worst."""
-    means = (
-        stored("tuning/trials.csv").groupby(["family", "method", "variant"])["mean_recall"].mean()
-    )
+def gains() -> str:
+    runs = shifts("closed-set")
     rows = [
-        [family, own.idxmax()[2], f"{own.max():.3f}", f"{own.min():.3f}"]
-        for (family, _), own in means.groupby(["family", "method"])
+        {
+            "Method": method,
+            "Mean recall": tables.with_interval(own, "mean_recall"),
+            "Gain": f"{gaps(runs, method).mean():+.3f}",
+            "Tasks that lose over 0.05": (gaps(runs, method) < -0.05).sum(),
+            "Worst": f"{gaps(runs, method).min():+.2f}",
+        }
+        for method, own in runs.groupby("method", sort=False)
     ]
-    return tables.markdown(
-        pd.DataFrame(rows, columns=["family", "best trial", "recall", "worst trial's"])
-    )
+    return tables.markdown(pd.DataFrame(rows))
 
 
-def regrets() -> str:
-    """Over all the methods of each family at once, and over each one's own trials."""
-    runs, rows = stored("tuning/trials.csv"), []
-    for family, own in runs.groupby("family"):
-        among = tables.selection(own).drop(columns="Method").astype(float).mean()
-        across = (
-            tables.selection(own.assign(method="any")).drop(columns="Method").astype(float).mean()
-        )
-        rows += [
-            {"choosing": f"{family}: a method's strength", **among},
-            {"choosing": f"{family}: the method too", **across},
-        ]
-    return tables.markdown(
-        pd.DataFrame(rows).set_index("choosing").map("{:.3f}".format).reset_index()
-    )
+def by_pair(*methods: str) -> str:
+    return _pivot(shifts("closed-set").query("method in @methods"), ["pair"])
 
 
-def ranks() -> str:
-    names, ranking = tables.ranking(pick("cwru", "method != 'source-only'"))
-    listed = ", ".join(f"{name} {rank:.2f}" for rank, name in sorted(zip(ranking.ranks, names)))
-    distance = f"Nemenyi's critical distance is {ranking.critical_distance:.2f}"
-    return f"{listed}. Friedman's test gives p = {ranking.p_value:.1g}, and {distance}"
+def stretching() -> str:
+    own = pick("stretching")
+    plain = shifts("closed-set").query("task in @own.task and method in ['ptpai', 'source-only']")
+    return overall(pd.concat([plain, own], ignore_index=True), ["Mean recall"])
+
+
+def overall(runs: pd.DataFrame, columns: list[str]) -> str:
+    return tables.markdown(tables.overall(runs)[["Method", *columns]])
 
 
 def _tallied(found: pd.DataFrame) -> pd.DataFrame:
@@ -165,12 +150,9 @@ def stored(name: str) -> pd.DataFrame:
 
 
 def page() -> str:
-    functions = pick, mean, pivot, gaps, ranks, trials, regrets, verdicts, misleading, stored
-    helpers = {function.__name__: function for function in functions}
-    helpers["table"] = tables.markdown
-    helpers["overall"] = lambda name, columns: tables.markdown(
-        tables.overall(with_plain([name]))[["Method", *columns]]
-    )
+    functions = [pick, mean, pivot, shifts, gaps, gains, by_pair, stretching, overall]
+    functions += [verdicts, misleading, stored]
+    helpers = {function.__name__: function for function in functions} | {"table": tables.markdown}
     source = (DOCS / "results.md.in").read_text(encoding="utf-8")
     return jinja2.Template(source, keep_trailing_newline=True).render(helpers)
 

@@ -46,6 +46,7 @@ from .methods.base import Query as Query
 from .methods.base import Sizes as Sizes
 from .methods.base import Survey as Survey
 from .methods.base import classification as classification
+from .methods.stretching import stretched as stretched
 from .model import Model as Model
 from .model import load as load
 from .networks.backbone import Features as Features

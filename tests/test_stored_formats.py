@@ -14,7 +14,7 @@ import ptda
 from ptda.cli import main
 from ptda.training import checkpoint
 from tests.diagnosis.test_diagnose import FOREIGN, write
-from tests.helpers import FIXTURES, machine
+from tests.helpers import FIXTURES, TOY, machine, toy
 
 
 @pytest.mark.parametrize("name", ["ptpai", "asy-wlb", "asy-wlb-printed", "uniudan"])
@@ -52,6 +52,17 @@ def test_a_sweep_gives_its_scores_and_a_report(tmp_path):
     ]
     assert recalls == pytest.approx(pd.read_csv(folder / "results.csv")["mean_recall"].tolist())
     assert "asy-wlb" in ptda.write_report(folder).read_text(encoding="utf-8")
+
+
+def test_a_sweep_is_not_finished_with_a_backbone_that_has_changed(tmp_path):
+    task, folder = ptda.Task("toy", *toy()[:3], *toy()[2:]), tmp_path
+    sweep = ptda.Sweep([task], ["source-only"], config=TOY)
+    ptda.run_sweep(sweep, folder)
+    config = json.loads((folder / "config.json").read_text())
+    del config["sweep"]["backbone revision"]  # As release 0.2.0 wrote it.
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(ptda.InputError, match="another config: backbone revision was null"):
+        ptda.run_sweep(sweep, folder)
 
 
 @pytest.mark.parametrize("method", ["source-only", "ptpai"])

@@ -18,6 +18,7 @@ from ptda.benchmark.task import Task
 from ptda.errors import InputError, require_choice
 from ptda.files import PathLike, claim
 from ptda.methods.base import Method
+from ptda.networks.backbone import REVISIONS
 from ptda.progress import Advance, progress_bar
 from ptda.recipes import get_method, given, make_config
 from ptda.training import own_parts
@@ -144,6 +145,7 @@ def _describe(sweep: Sweep, suite: Suite, runs: list[Run]) -> dict[str, Any]:
         "seeds": list(dict.fromkeys(run.seed for run in runs)),
         "runs": len(runs),
         "config": settings,
+        "backbone revision": REVISIONS.get(str(config.backbone)),
         "own": _own_parts(sweep, suite, runs) if config.has_own_parts else None,
         "coefficients": {run.method.name: dict(run.method.coefficients) for run in runs},
         "grid": grid,

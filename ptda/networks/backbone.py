@@ -93,6 +93,8 @@ ARCHITECTURES = {
         padding="VALID",
     ),
 }
+REVISIONS = {"compact": 2}
+"""Of those that have changed how they train, so that no sweep mixes runs from before and after."""
 UNBOUNDED = {name: f"{name}-unbounded" for name, shape in ARCHITECTURES.items() if shape.bounded}
 """What each name means in a model of format 1, whose heads were trained on z itself."""
 ARCHITECTURES |= {old: replace(ARCHITECTURES[new], bounded=False) for new, old in UNBOUNDED.items()}

@@ -32,7 +32,7 @@ def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -
             f"length {like[0]} and {like[1]} channel(s)."
         )
     missing = ~np.isfinite(array)
-    if np.ma.is_masked(x):
+    if isinstance(x, np.ma.MaskedArray):
         missing |= np.atleast_3d(np.ma.getmaskarray(x))
     bad = np.flatnonzero(missing.any((1, 2)))
     if len(bad):
@@ -50,7 +50,7 @@ def check_labels(y: ArrayLike, count: int) -> np.ndarray:
         raise InputError(
             f"source_y needs one label a sample, shape ({count},), not {labels.shape}."
         )
-    if np.ma.is_masked(y):
+    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         row = np.ma.getmaskarray(y).argmax()
         raise InputError(f"source_y is masked, first in row {row}. Drop the samples with no label.")
     if labels.dtype.kind not in "biuf" or not np.all(np.isfinite(labels) & (labels % 1 == 0)):

@@ -87,7 +87,8 @@ def resume(folders: Sequence[Path], state: State, terms: Any) -> tuple[State, Hi
 
     def restored(folder: Path) -> Any:
         leaves = checkpoint.restore(folder)[1]
-        if len(leaves) < structure.num_leaves:  # Formats 1 and 2 lack the source's accuracy.
+        # Formats 1 and 2 lack the source's accuracy.
+        if len(leaves) < len(jax.tree.leaves((state, terms))):
             place = len(jax.tree.leaves(state)) + sorted(terms).index(ON_SOURCE)
             leaves.insert(place, np.full_like(leaves[-1], np.nan))
         return jax.tree.unflatten(structure, leaves)

@@ -13,6 +13,7 @@ from tests.helpers import spectra, toy
 
 X, Y, TARGET, _ = toy()
 SCHEDULE = {"steps": 300, "batch_size": 32}
+STRETCHED = {name: ptda.stretched(ptda.get_method(name)) for name in ("source-only", "ptpai")}
 HUM = 1.2 * np.exp(-0.5 * ((np.arange(64) - 8) / 3) ** 2)
 """Lies over the first class's peak in every target sample."""
 
@@ -59,6 +60,25 @@ def test_the_defaults_hold_on_altered_digits(change, gain):
         for method in ("source-only", "ptpai", "asy-wlb")
     )
     assert plain > 0.65 and min(adapted) > plain + gain
+
+
+def combs(orders, counts, seed):
+    """Noisy spectra of three classes: one without lines, and two with harmonics of these bins."""
+    labels, bins = np.repeat(range(3), counts), np.arange(256)
+    lines = [sum(np.exp(-0.5 * (bins - k * order) ** 2) for k in range(1, 5)) for order in orders]
+    noise = np.random.default_rng(seed).normal(0, 0.15, (len(labels), 256))
+    return np.array([0 * bins, *lines])[labels] + noise, labels
+
+
+@pytest.mark.parametrize("name", ["source-only", "ptpai"])
+@pytest.mark.parametrize("counts", [(40, 40, 40), (60, 0, 60), (108, 6, 6)])
+def test_stretching_follows_each_class_to_another_bearings_orders(name, counts):
+    source, target = combs((54, 36), 40, 0), combs((49, 30), counts, 1)[0]
+    fresh, truth = combs((49, 30), 40 * np.sign(counts), 2)
+    assert recall(ptda.fit("source-only", *source, target, **SCHEDULE), fresh, truth) < 0.7
+    model = ptda.fit(STRETCHED[name], *source, target, **SCHEDULE)
+    assert recall(model, fresh, truth) > 0.9
+    assert model.runs[0].learned.memory["stretches"][2] == pytest.approx(30 / 36, abs=0.01)
 
 
 def test_with_no_shift_the_defaults_do_no_harm():
