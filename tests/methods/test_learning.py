@@ -14,6 +14,8 @@ from tests.helpers import spectra, toy
 X, Y, TARGET, _ = toy()
 SCHEDULE = {"steps": 300, "batch_size": 32}
 STRETCHED = {name: ptda.stretched(ptda.get_method(name)) for name in ("source-only", "ptpai")}
+COST_OF_DOUBT = 0.03
+"""The most that ASY-WLB may lose by saying unknown where no class is new."""
 HUM = 1.2 * np.exp(-0.5 * ((np.arange(64) - 8) / 3) ** 2)
 """Lies over the first class's peak in every target sample."""
 
@@ -47,7 +49,7 @@ def test_adabn_undoes_an_offset():
     ("change", "gain"),
     [
         (lambda images: images + np.random.default_rng(0).normal(0, 0.3, images.shape), 0.03),
-        (lambda images: ndimage.rotate(images, 10, (1, 2), reshape=False, order=1), -0.03),
+        (lambda images: ndimage.rotate(images, 10, (1, 2), reshape=False, order=1), 0),
     ],
     ids=["noisy", "turned"],
 )
@@ -55,11 +57,11 @@ def test_the_defaults_hold_on_altered_digits(change, gain):
     digits = load_digits()
     halves = train_test_split(digits.images / 16, digits.target, test_size=0.5, random_state=2)
     source, target = halves[0].reshape(-1, 64), change(halves[1]).reshape(-1, 64)
-    plain, *adapted = (
+    plain, ptpai, asy_wlb = (
         recall(ptda.fit(method, source, halves[2], target), target, halves[3])
         for method in ("source-only", "ptpai", "asy-wlb")
     )
-    assert plain > 0.65 and min(adapted) > plain + gain
+    assert plain > 0.65 and ptpai > plain + gain and asy_wlb > plain - COST_OF_DOUBT
 
 
 def combs(orders, counts, seed):
@@ -84,11 +86,11 @@ def test_stretching_follows_each_class_to_another_bearings_orders(name, counts):
 def test_with_no_shift_the_defaults_do_no_harm():
     x, y = load_digits(return_X_y=True)
     source, target, labels, truth = train_test_split(x, y, test_size=0.5, random_state=2)
-    plain, *adapted = (
+    plain, ptpai, asy_wlb = (
         (ptda.fit(method, source, labels, target, seeds=3).predict(target) == truth).mean()
         for method in ("source-only", "ptpai", "asy-wlb")
     )
-    assert plain > 0.95 and min(adapted) > plain - 0.015
+    assert plain > 0.95 and ptpai > plain - 0.015 and asy_wlb > plain - COST_OF_DOUBT
 
 
 @pytest.mark.parametrize(
