@@ -76,3 +76,30 @@ def test_under_vmap_the_stretches_are_still_sought_in_the_first_round_only():
         for method in (plain, ptda.stretched(plain))
     )
     assert after > before
+
+
+def test_each_program_of_a_run_is_compiled_once():
+    compiled = []
+
+    def listen(event, seconds, fun_name="", **details):
+        if event.endswith("backend_compile_duration") and "everywhere" in fun_name:
+            compiled.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    for seed in range(2):
+        ptda.fit("source-only", X, Y, TARGET, [seed], steps=7, batch_size=5)
+    jax.monitoring.unregister_event_duration_listener(listen)
+    assert len(compiled) == len(Programs._fields)
+
+
+def test_fencing_the_layers_and_the_compilers_options_leave_the_run_as_it_is(monkeypatch):
+    # Adam would make whole steps out of the rounding in tiny gradients.
+    settings = {"backbone": "ptpai", "steps": 3, "optimizer": optax.sgd(0.01)}
+    method = ptda.get_method("dann")
+    network = ptda.Network(method, ptda.Config(**settings), 3)
+    arrays = ptda.pooled(X, Y, TARGET, method.coefficients)
+    plain, _ = jax.jit(ptda.train, static_argnums=0)(network, *arrays, jax.random.key(0))
+
+    monkeypatch.setattr(convolution, "LARGE_OUTPUT", 1)
+    fenced = ptda.fit("dann", X, Y, TARGET, 2, lanes=2, **settings).runs[0].learned
+    assert_same(fenced.params, plain.params, 1e-5)
