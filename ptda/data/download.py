@@ -15,7 +15,14 @@ from ptda.errors import InputError
 from ptda.files import sha256, staged
 
 OTTAWA_LISTING = "https://data.mendeley.com/public-api/datasets/v43hmbwxpm"
-NOT_DOWNLOADED = "sq_gearbox", "mfs", "ims", "unbalance", "field"
+NOT_DOWNLOADED = {
+    "sq_gearbox": (12800, 1800),
+    "mfs": (25600, 2388),
+    "ims": (20480, 2000),
+    "unbalance": (2560, 1263),
+    "field": (2551, 1500),  # Its machines' speeds differ, and nothing reads this one.
+}
+"""The sample rate in Hz and the rpm of each set that users must put in place themselves."""
 ATTEMPTS = 4
 """A download ends after this many attempts in a row that get no further."""
 PAUSE_SECONDS = 1.0

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ptda.data.download import Entry, catalogue, data_folder, fetch
+from ptda.data.download import NOT_DOWNLOADED, Entry, catalogue, data_folder, fetch
 from ptda.errors import InputError, require_choice
 from ptda.files import sha256
 from ptda.io.readers import read_channels
@@ -26,14 +26,6 @@ ORDERS = {
     "ottawa": fault_orders(9, 7.94, 38.52),
 }
 ENCODER_PULSES = 1024
-UNCATALOGUED = {
-    "sq_gearbox": (12800, 1800),
-    "mfs": (25600, 2388),
-    "ims": (20480, 2000),
-    "unbalance": (2560, 1263),
-    "field": (2551, 1500),  # Its machines' speeds differ, and nothing reads this one.
-}
-"""The sample rate in Hz and the rpm of sets whose files are found by a pattern, as they lie."""
 
 
 def _steady(entry: Entry, signal: np.ndarray, rpm: float | None = None) -> Recording:
@@ -108,9 +100,9 @@ def read_entry(entry: Entry) -> Recording:
 
 def matching(dataset: str, pattern: str) -> list[Entry]:
     """The files of a data set whose names fit a pattern."""
-    if dataset not in UNCATALOGUED:
+    if dataset not in NOT_DOWNLOADED:
         return [entry for entry in catalogue(dataset) if fnmatch(entry.file, pattern)]
-    rate, rpm = map(str, UNCATALOGUED[dataset])
+    rate, rpm = map(str, NOT_DOWNLOADED[dataset])
     names = sorted(path.name for path in (data_folder() / dataset).glob(pattern))
     # With no such file, fetching the pattern itself says where to put them.
     return [Entry(dataset, name, "", rate, rpm, "", "") for name in names or [pattern]]

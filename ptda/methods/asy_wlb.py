@@ -112,22 +112,35 @@ def _by_resemblance(query: Query) -> Array:
     return ENTROPY_SHARE * entropy - similarity
 
 
+def _init_threshold(sizes: Sizes) -> Memory:
+    return {"threshold": jnp.zeros(())}
+
+
 def _init(sizes: Sizes) -> Memory:
     register = {"margins": jnp.zeros(sizes.classes), "updates": jnp.zeros(())}
-    return register | {"threshold": jnp.zeros(()), "known": jnp.zeros(sizes.targets, bool)}
+    return _init_threshold(sizes) | register | {"known": jnp.zeros(sizes.targets, bool)}
 
 
-def _set_threshold(survey: Survey, novelty: Novelty) -> Memory:
-    """Half or more of the target is taken to be of known classes, so its median is one of them.
+def _judge_target(survey: Survey, novelty: Novelty) -> tuple[Array, Array, Array]:
+    """The target's (m,) novelty, its median, and the threshold, at least `margin` above that.
 
-    The threshold is at least `margin` above that, and samples within `trust` of it are aligned.
+    Half or more of the target is taken to be of known classes, so its median is one of them.
     """
     present = survey.members.any(0)
     given = survey.target, present, survey.memory, survey.coefficients, survey.head
     scores = novelty(Query(*given, survey.target_inputs))
     median = jnp.nanmedian(jnp.where(survey.valid, scores, jnp.nan))
     start = median + survey.coefficients["margin"]
-    threshold = universal.first_valley(scores, survey.valid, start)
+    return scores, median, universal.first_valley(scores, survey.valid, start)
+
+
+def _refresh_threshold(survey: Survey) -> Memory:
+    return {"threshold": _judge_target(survey, _by_discriminator)[2]}
+
+
+def _refresh(survey: Survey, novelty: Novelty = _by_discriminator) -> Memory:
+    """The threshold, and which samples are aligned: those within `trust` of the median."""
+    scores, median, threshold = _judge_target(survey, novelty)
     known = scores <= jnp.minimum(threshold, median + survey.coefficients["trust"])
     return survey.memory | {"threshold": threshold, "known": known}
 
@@ -146,16 +159,16 @@ def _refresh_reference(survey: Survey) -> Memory:
     source = _views(survey.source_inputs, survey.source)
     target = _views(survey.target_inputs, survey.target)
     memory = survey.memory | {"reference": reference(source, survey.members, target, survey.valid)}
-    return _set_threshold(replace(survey, memory=memory), _by_resemblance)
+    return _refresh(replace(survey, memory=memory), _by_resemblance)
 
 
 UNIUDAN = Method(
     "uniudan",
     _uniudan,
     HEADS,
-    {"reversal": 1.0, "margin": 0.15, "trust": 0.0},
-    _init,
-    refresh=partial(_set_threshold, novelty=_by_discriminator),
+    {"reversal": 1.0, "margin": 0.15},
+    _init_threshold,
+    refresh=_refresh_threshold,
     predict=partial(_predict, novelty=_by_discriminator),
     family="asy-wlb",
 )
@@ -163,8 +176,10 @@ PRINTED = replace(
     UNIUDAN,
     name="asy-wlb",
     loss=_asy_wlb,
-    coefficients={**UNIUDAN.coefficients, "discrepancy": 1.0},
+    coefficients={**UNIUDAN.coefficients, "trust": 0.0, "discrepancy": 1.0},
+    init=_init,
     update=_update_register,
+    refresh=_refresh,
 )
 BY_RESEMBLANCE = replace(
     PRINTED,

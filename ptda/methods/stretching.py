@@ -22,7 +22,7 @@ FACTORS = np.geomspace(0.8, 1.25, 61, dtype=np.float32)
 WITNESSES = 3
 """A stretch is judged by the samples that fit it best, so a rare class counts as a common one."""
 MOVING_COST = 0.1
-"""What a stretch must gain in cosine over none: the best of 61 gains about this by chance."""
+"""What a stretch must gain in cosine over none: the best of 61 gains something by chance."""
 
 
 @jax.default_matmul_precision("float32")

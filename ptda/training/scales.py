@@ -9,7 +9,8 @@ WILD = 30
 is unharmed; far beyond, that one value sets the scaling and the batch statistics."""
 MOST_GAIN, MOST_OFFSET = 4, 2
 """How far the target may lie outside the range of the source's classes: as a factor in spread,
-and in the source's standard deviations. Up to there adaptation makes up for it."""
+and in the source's standard deviations. Near these limits adapting wins back most of the
+loss, and beyond them it soon wins back little."""
 
 
 def _by_class(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
