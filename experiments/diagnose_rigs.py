@@ -1,33 +1,28 @@
-"""The diagnoser on real rigs: alone, with a baseline, and with the unlabelled recordings too.
+"""The diagnoser on real rigs: alone, with a baseline, with no bearing, and at a route's 1 kHz.
 
 A classical envelope rule runs beside it. `ims`, `unbalance` and `sq_gearbox` are read from
 PTDA_DATA, each with an `index.csv`.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import jax
 import numpy as np
 import pandas as pd
 import typer
 from scipy.ndimage import median_filter
-from scipy.signal import butter, hilbert, sosfiltfilt, welch
+from scipy.signal import butter, hilbert, resample_poly, sosfiltfilt, welch
 from scipy.stats import kurtosis
 
 import ptda
 from ptda.data import public
 from ptda.data.download import catalogue, data_folder
-from ptda.diagnosis import teaching
-from ptda.diagnosis.checks import Summary
-from ptda.diagnosis.diagnoser import Diagnoser, hear
-from ptda.diagnosis.learning import learn
+from ptda.diagnosis.diagnoser import Diagnoser
+from ptda.diagnosis.learning import Learner, Training
 from ptda.diagnosis.specification import check_orders
-from ptda.io.loading import Loaded, load_array
-from ptda.io.table import Row
+from ptda.io.reading import described_row, read_array
 from ptda.signal.bearing import FAULTS
 
 BASELINES = {"cwru": "97.mat", "hit_sm": "Normal_900.mat", "uestc": "N_1000_1.mat", "ims": "0"}
@@ -35,6 +30,7 @@ FAULTY_SNAPSHOTS = range(560, 941)
 SOUND_RIGS = ("unbalance", "sq_gearbox")
 INDEXED_RIGS = ("ims", *SOUND_RIGS)
 SOUND_BEARINGS = ("6203", "6205", "6208", "N204", "ZA-2115")
+ROUTE_RATE = 2560
 
 
 class Record(NamedTuple):
@@ -44,8 +40,16 @@ class Record(NamedTuple):
     sample_rate: float
     rpm: float
 
-    def loaded(self) -> Loaded:
-        return load_array(self.signal, self.sample_rate, self.rpm, exact_rpm=False)
+    def reading(self) -> ptda.Reading:
+        return read_array(self.signal, described_row("", "signal", self.sample_rate, self.rpm))
+
+    def assessed(self, diagnoser: Diagnoser) -> ptda.Assessment:
+        return diagnoser.diagnose(diagnoser.analyse(self.reading()))
+
+    def on_a_route(self) -> "Record":
+        ratio = Fraction(ROUTE_RATE / self.sample_rate).limit_denominator(500)
+        signal = resample_poly(self.signal, ratio.numerator, ratio.denominator)
+        return self._replace(signal=signal, sample_rate=ROUTE_RATE)
 
 
 def records(rig: str) -> Iterator[Record]:
@@ -72,39 +76,10 @@ def bearing(rig: str) -> ptda.Orders:
 
 def with_baseline(healthy: list[Record], orders: ptda.Orders | None) -> Diagnoser:
     """What `ptda diagnose` learns from these healthy recordings."""
-    with TemporaryDirectory() as folder:
-        summaries = []
-        for number, record in enumerate(healthy):
-            np.save(path := Path(folder) / f"{number}.npy", record.signal)
-            row = Row(0, record.name, path, record.sample_rate, record.rpm, label="healthy")
-            summaries.append(Summary(row, record.sample_rate, record.rpm / 60))
-        # A slower recording among those to diagnose adds a tier at its rate, as CWRU's faults do.
-        summaries.append(
-            Summary(replace(row, label=""), min(record.sample_rate, 12_000), record.rpm / 60)
-        )
-        return learn(summaries, orders, seeds=3, steps=None, adapt=True)
-
-
-def _also_on_the_target(batch: ptda.Batch) -> dict[str, jax.Array]:
-    """PTPAI's default terms for a target: a small MK-MMSD, and the entropy of the answers."""
-    source, target = batch.source.embedding, batch.target.embedding
-    chances = jax.nn.sigmoid(target)
-    entropy = (jax.nn.softplus(target) - chances * target).sum(1).mean()
-    return teaching.answering(batch) | {
-        "discrepancy": 0.003 * ptda.ramp(batch.progress) * ptda.mk_mmsd(source, target),
-        "entropy": 0.3 * ptda.ramp(batch.progress) * entropy,
-    }
-
-
-WITH_TARGET = ptda.Method("diagnoser with a target", _also_on_the_target)
-
-
-def with_unlabelled(known: Diagnoser, healthy: Record, others: list[Record]) -> Diagnoser:
-    heard = [hear(r.loaded(), known.orders, False, known.limits) for r in (healthy, *others)]
-    pieces = [piece.faster(heard[0].moved) for piece in heard[0].pieces]
-    target = np.stack([found.inputs for one in heard[1:] for found in one.landmarks])
-    groups = teaching.machine_lessons(pieces, known.orders)
-    return replace(known, weights=teaching.adapt(groups, 3, method=WITH_TARGET, unlabelled=target))
+    learner = Learner(orders, Training(), ["healthy"] * len(healthy))
+    for record in healthy:
+        learner.add(record.name, "healthy", record.reading())
+    return learner.finish()
 
 
 def classical(record: Record, orders: ptda.Orders) -> tuple[str, float]:
@@ -139,8 +114,11 @@ def judged(
 ) -> Iterator[dict]:
     for record in found:
         about = {"rig": rig, "bearing": name, "record": record.name, "truth": record.truth}
-        for method, diagnoser in diagnosers.items():
-            result = diagnoser.diagnose(record.loaded())
+        results = {method: record.assessed(each) for method, each in diagnosers.items()}
+        if rig in BASELINES:
+            results["no bearing"] = record.assessed(Diagnoser(None))
+            results["1 kHz"] = record.on_a_route().assessed(diagnosers["alone"])
+        for method, result in results.items():
             yield about | {
                 "method": method,
                 "verdict": result.verdict,
@@ -151,7 +129,7 @@ def judged(
         yield about | {"method": "classical", "verdict": fault, "score": height}
 
 
-def main(out: Path = Path("runs/diagnosis"), unlabelled: bool = True) -> None:
+def main(out: Path = Path("runs/diagnosis")) -> None:
     out.mkdir(parents=True, exist_ok=True)
     jobs = [(rig, "") for rig in BASELINES] + [(r, b) for r in SOUND_RIGS for b in SOUND_BEARINGS]
     for rig, name in jobs:
@@ -162,9 +140,6 @@ def main(out: Path = Path("runs/diagnosis"), unlabelled: bool = True) -> None:
         baseline = BASELINES.get(rig) or next(r.name for r in found if r.name.startswith("h"))
         healthy = next(record for record in found if record.name == baseline)
         diagnosers = {"alone": Diagnoser(orders), "baseline": with_baseline([healthy], orders)}
-        if unlabelled:
-            others = [record for record in found if record is not healthy]
-            diagnosers["unlabelled"] = with_unlabelled(diagnosers["baseline"], healthy, others)
         pd.DataFrame(judged(rig, name, diagnosers, found)).to_csv(
             path, index=False, float_format="%.4g"
         )

@@ -13,7 +13,8 @@ import ptda
 from ptda.signal.bearing import FAULTS
 
 WRONG_SPEEDS = (0.5, 0.667, 0.85, 1.15, 1.5, 2)
-NO_FAULT = ("healthy", "unknown")
+WITHHELD = ("unknown", "inconclusive")
+NO_FAULT = ("healthy", *WITHHELD)
 RUN_UP = 1.3
 Case = tuple[str, str, str, tuple[str, ...]]
 """Its kind, its record, the verdict, and the verdicts that are right."""
@@ -42,22 +43,22 @@ def of_one_rig(rig: str) -> Iterator[Case]:
             continue
         named, truth = verdict() == record.truth, (record.truth,)
         for ratio in WRONG_SPEEDS:
-            right = (*truth, "unknown") if named else (*truth, *NO_FAULT)
+            right = (*truth, *WITHHELD) if named else (*truth, *NO_FAULT)
             kind = "wrong speed" if named else "wrong speed, a fault not named at the right one"
             yield kind, f"{record.name} x{ratio}", verdict(speed=ratio * rpm), right
         for smaller in (10, 1000):
-            scaled = record._replace(signal=signal / smaller).loaded()
+            scaled = record._replace(signal=signal / smaller)
             kind, right = (
                 ("smaller units", truth)
                 if named
-                else ("smaller units, unnamed", (*truth, "unknown"))
+                else ("smaller units, unnamed", (*truth, *WITHHELD))
             )
-            yield kind, f"{record.name} /{smaller}", known.diagnose(scaled).verdict, right
+            yield kind, f"{record.name} /{smaller}", scaled.assessed(known).verdict, right
         if named:
             ramp, speeds = replayed(record)
             yield "run-up", record.name, verdict(ramp, speed=speeds), truth
             repeated = np.tile(signal[:4096], 30)
-            yield "repeated buffer", record.name, verdict(repeated), ("unknown",)
+            yield "repeated buffer", record.name, verdict(repeated), ("inconclusive",)
         if named and rig == "cwru":
             fast = resample_poly(signal, 16, 1)
             fast += np.random.default_rng(0).normal(0, 0.1 * fast.std(), len(fast))
@@ -85,7 +86,7 @@ def others() -> Iterator[Case]:
             "white noise",
             str(seed),
             ptda.assess(noise, 12_000, 1500, "6205").verdict,
-            ("unknown",),
+            ("inconclusive",),
         )
     for record in records("phm2009"):
         if record.truth == "spur 1":
@@ -95,8 +96,8 @@ def others() -> Iterator[Case]:
     known = with_baseline([r for r in cwru if r.truth == "healthy"], bearing("cwru"))
     for record in cwru:
         if record.truth != "healthy":
-            verdict = known.diagnose(record.loaded()).verdict
-            yield "four CWRU baselines", record.name, verdict, (record.truth, "unknown")
+            verdict = record.assessed(known).verdict
+            yield "four CWRU baselines", record.name, verdict, (record.truth, *WITHHELD)
 
 
 def main(out: Path = Path("runs/diagnosis")) -> None:

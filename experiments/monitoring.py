@@ -1,4 +1,4 @@
-"""Trends and rotor faults on real rigs. `ims`, `unbalance` and `field` are read from PTDA_DATA."""
+"""Trends and rotor faults on real rigs. Those that ptda cannot download are in PTDA_DATA."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from ptda.data.download import data_folder
 
 BASELINE_SNAPSHOTS, BASELINE_RECORDS = 6, 5
 FAN_RPM, FAN_RATE = (1134, 1248, 1344), 2551
+GEARBOX_RATE = 200_000 / 3
 
 
 def run_to_failure() -> pd.DataFrame:
@@ -46,7 +47,7 @@ def unbalance(draws: int) -> pd.DataFrame:
         baseline = [healthy[number] for number in order[:BASELINE_RECORDS]]
         diagnoser, used = with_baseline(baseline, None), {record.name for record in baseline}
         rows += [
-            [draw, record.name.split("_")[0], diagnoser.diagnose(record.loaded()).verdict]
+            [draw, record.name.split("_")[0], record.assessed(diagnoser).verdict]
             for record in found
             if record.name not in used
         ]
@@ -76,14 +77,41 @@ def other_speeds() -> pd.DataFrame:
     for rig, found in healthy_sensors():
         diagnosers = [with_baseline([record], None) for record in found]
         for base, other in itertools.permutations(range(len(found)), 2):
-            result = diagnosers[base].diagnose(found[other].loaded())
+            result = found[other].assessed(diagnosers[base])
             rows.append([rig, found[base].name, found[other].name, result.verdict, result.rotor_db])
     return pd.DataFrame(rows, columns=["rig", "baseline", "record", "verdict", "rotor_db"])
 
 
+def gearbox_records(folder: str) -> Iterator[tuple[int, Record]]:
+    """Of both sensors of PHM2009, named by their condition, at the nominal speed."""
+    for path in sorted((data_folder() / folder).glob("spur*.zip")):
+        case, hertz, load, _ = path.stem.split("_")
+        columns, rpm = pd.read_csv(path, sep=r"\s+", header=None), 60 * int(hertz[:2])
+        for sensor in (1, 2):
+            signal = columns[sensor - 1].to_numpy()
+            yield sensor, Record(f"{hertz} {load}", case, signal, GEARBOX_RATE, rpm)
+
+
+def damaged_gears() -> pd.DataFrame:
+    """Each gearbox, and a repeat of the healthy one, against spur 1 at the same speed and load."""
+    found = list(gearbox_records("phm2009"))
+    known = {(n, r.name): with_baseline([r], None) for n, r in found if r.truth == "spur 1"}
+    asked = [(n, "damaged", r) for n, r in found if r.truth != "spur 1"]
+    asked += [(n, "healthy", r) for n, r in gearbox_records("phm2009_repeat")]
+    rows = [
+        [n, truth, r.truth, r.name, r.assessed(known[n, r.name]).verdict] for n, truth, r in asked
+    ]
+    return pd.DataFrame(rows, columns=["sensor", "truth", "case", "condition", "verdict"])
+
+
 def main(out: Path = Path("runs/monitoring"), draws: int = 10) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    tables = {"speeds": other_speeds, "unbalance": lambda: unbalance(draws), "ims": run_to_failure}
+    tables = {
+        "speeds": other_speeds,
+        "unbalance": lambda: unbalance(draws),
+        "ims": run_to_failure,
+        "gears": damaged_gears,
+    }
     for name, make in tables.items():
         if not (out / f"{name}.csv").exists():
             make().to_csv(out / f"{name}.csv", index=False, float_format="%.4g")

@@ -12,10 +12,9 @@ from .benchmark.sweep import run_sweep as run_sweep
 from .benchmark.task import Task as Task
 from .commands import diagnose as diagnose
 from .commands import predict as predict
-from .diagnosis.decisions import trends as trends
 from .diagnosis.diagnoser import assess as assess
-from .diagnosis.verdict import Assessment as Assessment
-from .diagnosis.verdict import Evidence as Evidence
+from .diagnosis.findings import Assessment as Assessment
+from .diagnosis.findings import Evidence as Evidence
 from .errors import InputError as InputError
 from .fitting import fit as fit
 from .io.reading import Reading as Reading
@@ -49,6 +48,7 @@ from .methods.base import classification as classification
 from .methods.stretching import stretched as stretched
 from .model import Model as Model
 from .model import load as load
+from .monitoring.advice import trends as trends
 from .networks.backbone import Features as Features
 from .networks.resnet import ResNet as ResNet
 from .recipes import get_method as get_method

@@ -53,7 +53,7 @@ MaybeOut = Annotated[Path | None, typer.Option(help="A folder for the report and
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 FailOn = Annotated[
     list[str] | None,
-    typer.Option(help="Exit with 3 on an alarm: any, fault, unknown or a fault's name."),
+    typer.Option(help="Exit with 3 on: any, fault, unknown, silent or a fault's name."),
 ]
 _LISTS = ("--task", "--rate", "--method", "--healthy")
 UNREADABLE_EXIT, FINDING_EXIT = 1, 3
@@ -171,7 +171,7 @@ def predict(
     """Diagnose new recordings without training."""
     reuse_compilations()
     from ptda.commands import Job
-    from ptda.diagnosis.storage import load_plant
+    from ptda.monitoring.model_folder import load_plant
 
     job = Job(_recordings(files, context.params), out, overwrite, exact_rpm, fail_on=fail_on or ())
     _show(job.predict(load_plant(model)), out, as_json)

@@ -2,30 +2,27 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ptda.data.demo import DEMO_TABLE, demo_files
-from ptda.diagnosis.checks import check_total_size
-from ptda.diagnosis.learning import learn
-from ptda.diagnosis.plant import (
-    Plant,
-    complete,
-    judge_all,
-    learn_plant,
-    own_diagnosers,
-    stored_diagnosers,
-)
+from ptda.diagnosis.learning import Training
 from ptda.diagnosis.specification import Bearing, bearing_names
-from ptda.diagnosis.storage import DESCRIPTION, load_plant, plant_files, stored_plant_files
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
 from ptda.files import PathLike, check_writable, claim
-from ptda.io.selection import Listing, Recordings, by_sensor, select
-from ptda.io.table import Row, refuse
+from ptda.io.selection import Listing, Recordings, select
+from ptda.monitoring.model_folder import (
+    DESCRIPTION,
+    load_plant,
+    other_weights,
+    plant_files,
+    stored_plant_files,
+)
+from ptda.monitoring.plant import Plant, complete
+from ptda.monitoring.survey import diagnose_all, predict_all
 from ptda.output import Output, within
 from ptda.report import recognition
 from ptda.report.results import FILES, Results, alarm_names
@@ -62,7 +59,6 @@ class Job:
         listing.rows = [replace(row, exact_rpm=self.exact_rpm) for row in listing.rows]
         complete(listing, bearings)
         listing.problems += [_NOTHING] * ("" not in listing.labels)
-        check_total_size(listing.source, listing.rows)
         return listing
 
     def _output(self, listing: Listing, names: Collection[str]) -> Output | None:
@@ -83,9 +79,7 @@ class Job:
         listing = self._listing(bearings)
         failing = alarm_names(self.fail_on, listing.labels)
         output = self._output(listing, (*FILES, _MODEL))
-        causes: dict[Row, str] = {}
-        plant = learn_plant(listing, causes, partial(learn, seeds=seeds, steps=steps, adapt=adapt))
-        diagnoses = judge_all(listing, causes, partial(own_diagnosers, plant))
+        plant, diagnoses = diagnose_all(listing, Training(seeds, steps, adapt))
         results = Results.of(diagnoses, listing.notices, failing)
         if output:
             files = {**within("model", plant_files(plant)), **results.files(self.simulated)}
@@ -101,12 +95,8 @@ class Job:
         labels = {label for d in plant.values() if d.examples for label in d.examples.labels}
         failing = alarm_names(self.fail_on, labels)
         output = self._output(listing, FILES)
-        refuse(listing.source, listing.problems)
-        lone_sensor = len(by_sensor(listing.rows)) == 1
-        diagnoses = judge_all(
-            listing, {}, partial(stored_diagnosers, plant, lone_sensor=lone_sensor)
-        )
-        results = Results.of(diagnoses, listing.notices, failing)
+        diagnoses = predict_all(listing, plant)
+        results = Results.of(diagnoses, listing.notices + other_weights(plant), failing)
         if output:
             with claim(output.folder):
                 _check(output, FILES, self.overwrite)
@@ -141,11 +131,11 @@ def diagnose(
     Args:
         table: a recordings table, or `Recordings`.
         out: the folder to write to; None writes nothing.
-        orders: the bearing, by name or by its orders, or a list of bearings. It is optional
-            where a sensor has healthy recordings, and a row's own `bearing` goes first.
+        orders: the bearing, by name or by its orders, or a list of bearings. Without one no
+            bearing fault is named. A row's own `bearing` goes first.
         seeds: how many networks are trained and vote, if there are labelled rows.
         steps: of that training, if not the default.
-        adapt: False keeps the pretrained network as it is, and trains labelled faults alone.
+        adapt: False keeps the pretrained network as it is.
         overwrite: replace earlier results in `out`, but never a file that ptda did not write.
         simulated: say in the report that the recordings are simulated.
         exact_rpm: take each `rpm` as it is.

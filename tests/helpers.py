@@ -9,7 +9,9 @@ import numpy as np
 from ptda.data.download import catalogue
 from ptda.data.machine import DEMO_ORDERS, shaft_profile, vibration
 from ptda.data.public import ORDERS
-from ptda.diagnosis.storage import load_plant
+from ptda.diagnosis.learning import Learner, Training
+from ptda.io.reading import described_row, read_array
+from ptda.monitoring.model_folder import load_plant
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -37,6 +39,22 @@ def assert_same(first, second, tolerance=0.0):
 def machine(faults=(), hz=25.0, seconds=4, rate=12000, seed=0, orders=DEMO_ORDERS, severity=1.0):
     angle = shaft_profile([hz, hz], seconds, rate)
     return vibration(np.random.default_rng(seed), angle, rate, orders, faults, severity)
+
+
+def reading(signal, rpm=1500, rate=12000, units=""):
+    return read_array(signal, described_row("", "signal", rate, rpm, units=units))
+
+
+def baseline_of(*signals, orders=None, adapt=False, **how):
+    """A diagnoser that has learned these as healthy."""
+    learner = Learner(orders, Training(seeds=1, adapt=adapt), ["healthy"] * len(signals))
+    for number, signal in enumerate(signals):
+        learner.add(f"baseline {number}", "healthy", reading(signal, **how))
+    return learner.finish()
+
+
+def assessed(diagnoser, signal, **how):
+    return diagnoser.diagnose(diagnoser.analyse(reading(signal, **how)))
 
 
 def diagnoser_in(folder):

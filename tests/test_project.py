@@ -15,7 +15,7 @@ from tests.helpers import ROOT, finish, start
 
 LAYERS = """errors files output arrays compilations progress signal simulation losses clustering
 networks methods training io features data recipes model_formats model fitting
- benchmark diagnosis report
+ benchmark diagnosis monitoring report
 commands cli __main__""".split()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -68,9 +68,9 @@ RIGS = runpy.run_path(str(ROOT / "experiments/diagnose_rigs.py"))
 
 def counts(rig, diagnoser):
     """Faults named rightly, named wrongly and called healthy; and healthy records accused."""
-    pairs = [(r.truth, diagnoser.diagnose(r.loaded()).verdict) for r in RIGS["records"](rig)]
+    pairs = [(r.truth, r.assessed(diagnoser).verdict) for r in RIGS["records"](rig)]
     truth, verdict = np.array(pairs).T
-    faulty, named = truth != "healthy", ~np.isin(verdict, ["healthy", "unknown"])
+    faulty, named = truth != "healthy", ~np.isin(verdict, ["healthy", "unknown", "inconclusive"])
     kinds = (
         named & (verdict == truth),
         faulty & named & (verdict != truth),
@@ -144,3 +144,35 @@ def test_every_pair_of_shifts_can_be_prepared(real):
                 "shifts", f"{name}-closed", preparation=ptda.Preparation(windows=8)
             )
             assert task.classes == pair.classes and len(task.target_x) == 8 * len(pair.classes)
+
+
+def test_a_faulty_baseline_does_not_hide_the_fault(real):
+    index = pd.read_csv((folder := real("ims")) / "index.csv").query("700 <= snapshot <= 940")
+    given = ptda.Recordings([folder / name for name in index["file"]], 2000, 20480, 1, baseline=3)
+    with pytest.warns(UserWarning, match="is no sound baseline"):
+        assert list(ptda.diagnose(given, None, "ZA-2115")["verdict"]) == ["outer"] * 10
+        assert set(ptda.diagnose(given, None)["verdict"]) == {"unknown"}
+
+
+@pytest.mark.filterwarnings("ignore:Passed over")
+def test_the_end_of_a_run_to_failure_is_the_sensors_own_and_says_stop(real):
+    given = ptda.Recordings(real("ims"), 2000, 20480, "all", baseline=6)
+    table = ptda.diagnose(given, None, "ZA-2115", adapt=False)
+    last = table[table["sensor"] == "1"].iloc[-1]["reason"]
+    assert "early" not in last and "comes from" not in last
+    assert ptda.trends(table)["action"][0].startswith("Stop")
+
+
+def test_no_fault_is_healthy_at_a_routes_bandwidth(real):
+    real("cwru")
+    diagnoser = Diagnoser(RIGS["bearing"]("cwru"))
+    assert "healthy" not in {
+        r.on_a_route().assessed(diagnoser).verdict for r in RIGS["records"]("cwru")
+    }
+
+
+def test_damaged_gears_differ_from_their_baseline_and_a_repeat_does_not(real, monitoring):
+    real("phm2009_repeat")
+    found = monitoring["damaged_gears"]().query("sensor == 1")
+    healthy = (found["verdict"] == "healthy").groupby(found["truth"]).sum()
+    assert healthy["damaged"] <= 2 and healthy["healthy"] == 4

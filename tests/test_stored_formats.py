@@ -41,7 +41,7 @@ def test_an_adapted_diagnoser_gives_the_same_verdicts(tmp_path, capsys):
     now, then = map(json.loads, (capsys.readouterr().out, (FIXTURES / "json-1.json").read_text()))
     assert [row["verdict"] for row in now["recordings"]] == ["healthy", "inner", "chipped"]
     for row, earlier in zip(now["recordings"], then["recordings"], strict=True):
-        for column in "confidence", "p_inner", "p_outer", "p_ball":
+        for column in "p_inner", "p_outer", "p_ball":
             assert row[column] == pytest.approx(earlier[column], abs=0.005)
 
 

@@ -1,1 +1,1 @@
-"""From a user's recordings to verdicts and their evidence."""
+"""One recording: detectors give findings, and `decide` ranks them."""

@@ -1,101 +1,117 @@
-"""How a recording differs from the same machine's healthy ones, whatever the cause."""
+"""What is kept of a sensor's labelled recordings, and how a later recording differs from them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
+from ptda.diagnosis.analysis import Analysis
 from ptda.diagnosis.excess import Comb, Excess
+from ptda.diagnosis.findings import HEALTHY, Evidence
 from ptda.diagnosis.profile import (
-    NEW_SPEED,
     Bands,
     Profile,
+    at_rate,
     common_lines,
     common_rise,
     level_change,
+    make_profile,
 )
+from ptda.diagnosis.shaft import ShaftLines
 from ptda.diagnosis.thresholds import Thresholds
-from ptda.diagnosis.verdict import HEALTHY, UNKNOWN, Assessment, Evidence
+from ptda.diagnosis.tones import Tones
+from ptda.signal.units import Unit
 
-LENIENCE_DB = 4.0
-"""What a new comb needs in addition at a new speed, unless the level has risen by as much."""
+SAME_RATE = 0.99
 
 
-def sureness(margin_db: float) -> float:
-    """A confidence from 0 to 1, which ranks verdicts and is no probability."""
-    return float(expit(margin_db / 3))
+class Tier(NamedTuple):
+    """The bands at one sample rate, and the labelled recordings' profiles in them."""
+
+    bands: Bands
+    profiles: Mapping[str, list[Profile]]
 
 
 @dataclass(frozen=True)
 class Change:
-    """A recording against the baseline. Levels are in dB, beyond what the speed explains."""
+    """A recording against the baseline. Levels are in dB, beyond what the speed explains.
 
-    bands: Bands
+    Attributes:
+        tier: in which they are compared.
+        profile: the recording's there.
+        excess: its envelope's lines over the baseline's.
+        louder, quieter, rougher: in the band where each is most.
+        other_speed: the baseline has nothing near its speed.
+        gain: what the noise has risen by in most bands, as with another gain or a worn bearing.
+    """
+
+    tier: Tier
+    profile: Profile
     excess: Excess
     louder: float
     quieter: float
     rougher: float
-    new_speed: bool
-    gain: float = 0.0
-    """What the noise has risen by in most bands, as with another gain or a worn bearing."""
+    other_speed: bool
+    gain: float
 
     @classmethod
-    def of(cls, bands: Bands, profile: Profile, baseline: list[Profile]) -> "Change":
+    def of(cls, tier: Tier, profile: Profile, limits: Thresholds) -> "Change":
+        baseline = tier.profiles[HEALTHY]
         speeds = np.concatenate([known.speeds for known in baseline])
         gaps = np.abs(np.log10(profile.speeds[:, None] / speeds[None])).min(1)
-        new_speed = bool(gaps.max() > NEW_SPEED)
+        other_speed = bool(gaps.max() > limits.other_speed)
         # A tone smooths its band's envelope, and at another speed it may lie in another band.
-        roughest = np.max([known.roughness for known in baseline], axis=None if new_speed else 0)
-        rougher = float((profile.roughness - roughest).max())
-        excess = Excess(*common_lines(profile, baseline))
+        roughest = np.max([known.roughness for known in baseline], axis=None if other_speed else 0)
         return cls(
-            bands,
-            excess,
-            *level_change(profile, baseline),
-            rougher,
-            new_speed,
+            tier,
+            profile,
+            Excess(*common_lines(profile, baseline)),
+            *level_change(profile, baseline, limits.other_speed),
+            float((profile.roughness - roughest).max()),
+            other_speed,
             common_rise(profile, baseline),
         )
 
     def evidence(self, comb: Comb) -> Evidence:
         """The comb's band, with the lines that the baseline had."""
-        low, high = (edge * self.bands.sample_rate for edge in self.bands.edges[comb.band])
-        lines, had = self.excess.lines, self.excess.had[:, comb.band]
-        harmonics = comb.harmonics if comb.score > 0 else 0
+        bands, lines = self.tier.bands, self.excess.lines
+        low, high = (edge * bands.sample_rate for edge in bands.edges[comb.band])
         return Evidence(
             lines.orders,
             lines.heights[:, comb.band],
             (low, high),
             comb.order,
-            harmonics,
+            comb.harmonics if comb.score > 0 else 0,
             comb.score,
-            had,
+            self.excess.had[:, comb.band],
         )
 
-    def assessment(self, limits: Thresholds) -> Assessment:
-        """`unknown` if anything is clearly abnormal, and otherwise `healthy`."""
-        # At another speed, a drive's tones meet other resonances and beat anew, at whole orders
-        # above all. That makes lines, but no more vibration.
-        lenient = self.new_speed and self.louder < LENIENCE_DB
-        comb = self.excess.strongest(whole_orders=not lenient)
-        margin, reason = max(
-            (self.louder - limits.loud_db, f"{self.louder:.0f} dB louder than its speed explains"),
-            (
-                self.quieter - limits.quiet_db,
-                f"{self.quieter:.0f} dB quieter: check the units, gain and sensor",
-            ),
-            (
-                self.rougher - limits.loud_db,
-                f"irregular knocks, {self.rougher:.0f} dB over the baseline",
-            ),
-            (
-                comb.score - limits.new_comb_db - LENIENCE_DB * lenient,
-                f"new harmonics of order {comb.order:.2f}",
-            ),
-        )
-        if margin > 0:
-            return Assessment(
-                UNKNOWN, f"No known signature, but {reason}.", sureness(margin), self.evidence(comb)
-            )
-        reason = "Nothing stands clearly above the baseline."
-        return Assessment(HEALTHY, reason, sureness(-margin), self.evidence(comb))
+
+@dataclass(frozen=True)
+class Baseline:
+    """One sensor's.
+
+    Attributes:
+        tiers: the slowest rate first. The fastest that a recording allows is used.
+        shaft, tones: of each healthy recording. Older formats did not keep them.
+        unit: of the levels, if it was stated.
+        sound: none of its recordings showed a fault. Only then are impacts like theirs normal.
+        shows_impacts: it has the bandwidth for a bearing's impacts.
+    """
+
+    tiers: Sequence[Tier]
+    shaft: Sequence[ShaftLines] = ()
+    tones: Sequence[Tones] = ()
+    unit: Unit | None = None
+    sound: bool = True
+    shows_impacts: bool = True
+
+    def compare(self, analysis: Analysis, limits: Thresholds) -> Change | None:
+        """None if the recording is sampled more slowly than every tier."""
+        tiers = [t for t in self.tiers if SAME_RATE * t.bands.sample_rate <= analysis.sample_rate]
+        if not tiers:
+            return None
+        bands = tiers[-1].bands
+        profile = make_profile(bands, at_rate(analysis.stretches, bands.sample_rate, bands.span))
+        return Change.of(tiers[-1], profile, limits)

@@ -1,48 +1,32 @@
 """All that a verdict needs, applied to one recording at a time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ptda.diagnosis.baseline import Change
-from ptda.diagnosis.checks import check_usable, needed_revolutions
+from ptda.diagnosis.analysis import NO_BEARING, Analysis
+from ptda.diagnosis.baseline import Baseline
+from ptda.diagnosis.decision import decide
+from ptda.diagnosis.detectors import change, impacts, labels, level, rotor, soundness
 from ptda.diagnosis.examples import Examples
-from ptda.diagnosis.listening import Heard, listen
-from ptda.diagnosis.network import Weights, pretrained
-from ptda.diagnosis.profile import Bands, Profile, at_rate, make_profile
-from ptda.diagnosis.rotor import ShaftLines, rise, shaft_lines, with_rotor
+from ptda.diagnosis.findings import Assessment
+from ptda.diagnosis.network import Weights, pretrained_name
+from ptda.diagnosis.profile import Bands
 from ptda.diagnosis.specification import check_orders
+from ptda.diagnosis.speed import analyse
 from ptda.diagnosis.thresholds import Thresholds
-from ptda.diagnosis.verdict import HEALTHY, UNKNOWN, Assessment, judge, obstacle
-from ptda.diagnosis.zones import check_group, rated
+from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
-from ptda.io.loading import Loaded, load_array
+from ptda.features.gear import GearFrontEnd
+from ptda.io.reading import Reading, described_row, read_array
 from ptda.signal.bearing import Orders
-from ptda.signal.units import Unit
-
-NO_BEARING = Orders(inner=7.0, outer=7.0, ball=7.0, cage=0.4)
-"""Stands in for the bearing when there is none, and so sets the order range of the evidence."""
-SAME_RATE = 0.99
 
 
-class Tier(NamedTuple):
-    """The bands at one sample rate, and the labelled recordings' profiles in them."""
-
-    bands: Bands
-    profiles: Mapping[str, list[Profile]]
-
-
-def hear(loaded: Loaded, orders: Orders | None, has_examples: bool, limits: Thresholds) -> Heard:
-    """Listen to a recording. A speed that would leave it too short for the rest is not taken."""
-    heard = listen(loaded, orders or NO_BEARING, limits, search_widely=orders is not None)
-    turns = max(stretch.turns for stretch in heard.loaded.stretches)
-    if turns < needed_revolutions(orders or NO_BEARING, has_examples) - 0.5:
-        doubted = 60 * heard.loaded.shaft_hz if heard.moved == 1 else None
-        return replace(heard, loaded=loaded, moved=1.0, doubted_rpm=doubted)
-    return heard
+def needed_revolutions(orders: Orders | None, has_examples: bool) -> int:
+    """One more than the longest window that a recording is cut into."""
+    return max(Bands.design(orders or NO_BEARING, 1, 1).span, has_examples * GearFrontEnd.span) + 1
 
 
 @dataclass(frozen=True)
@@ -51,108 +35,56 @@ class Diagnoser:
 
     Attributes:
         orders: of the bearing, if it was given.
-        weights: the network as adapted to the healthy recordings; None is the shipped one.
-        tiers: the baseline, slowest rate first; none without healthy recordings. The fastest that
-            a recording allows is used, so that one slowly sampled file does not blind the others.
+        baseline: if there were healthy recordings.
+        weights: the network as adapted to those; None is the shipped one.
+        origin: the name of the shipped weights at the time that it was made.
         examples: the network trained on labelled faults, if there were any.
-        notes: drop-outs and clipping in the labelled recordings.
+        notes: what was wrong with the labelled recordings.
         limits: the thresholds.
-        shaft: the shaft's lines in each healthy recording.
-        unit: of the baseline, if it was stated.
         machine_group: of ISO 20816-3, if it was given.
     """
 
     orders: Orders | None
+    baseline: Baseline | None = None
     weights: Weights | None = None
-    tiers: Sequence[Tier] = ()
+    origin: str = field(default_factory=pretrained_name)
     examples: Examples | None = None
     notes: Sequence[str] = ()
     limits: Thresholds = field(default_factory=Thresholds)
-    shaft: Sequence[ShaftLines] = ()
-    unit: Unit | None = None
     machine_group: str = ""
 
-    def check(self, loaded: Loaded) -> None:
-        """Refuse a recording that this diagnoser cannot read."""
-        check_usable(loaded, self.orders or NO_BEARING, self.examples is not None)
-        if self.tiers and loaded.sample_rate < SAME_RATE * self.tiers[0].bands.sample_rate:
-            raise InputError(
-                f"its sample rate of {loaded.sample_rate:g} Hz is below the model's "
-                f"{self.tiers[0].bands.sample_rate:g} Hz. Run `ptda diagnose` with this row in "
-                "the table."
-            )
-        if not (self.orders or self.tiers):
-            raise InputError("its sensor has neither a bearing nor a usable baseline. Give one.")
-        if self.machine_group and not (loaded.unit and loaded.unit.is_motion):
-            raise InputError(
-                "a zone needs the units of an acceleration or a velocity, and its units are "
-                f"{loaded.unit.name if loaded.unit else 'not stated'}. Give `units`, such as g."
-            )
-        if self.shaft:
-            loaded.in_unit(self.unit)
+    def analyse(self, reading: Reading) -> Analysis:
+        """Raises `InputError` if the recording is too short or too slowly sampled."""
+        revolutions = needed_revolutions(self.orders, self.examples is not None)
+        return analyse(reading, self.orders, revolutions, self.limits)
 
-    def diagnose(self, loaded: Loaded) -> Assessment:
+    def diagnose(self, analysis: Analysis) -> Assessment:
         """The verdict on one recording. It does not depend on any other unlabelled one."""
-        loaded = loaded.in_unit(self.unit) if self.shaft else loaded
-        heard = hear(loaded, self.orders, self.examples is not None, self.limits)
-        weights = self.weights or pretrained()
-        found = judge(heard, self.orders, weights, self.limits) if self.orders else None
-        if self.tiers:
-            found = self._against_baseline(heard, found)
-        assert found
-        return rated(found, loaded, self.machine_group)
-
-    def _against_baseline(self, heard: Heard, bearing: Assessment | None) -> Assessment:
-        """Add what the labelled recordings show to the network's verdict, if there is a bearing."""
-        loaded = heard.loaded
-        bands, profiles = [
-            t for t in self.tiers if SAME_RATE * t.bands.sample_rate <= loaded.sample_rate
-        ][-1]
-        profile = make_profile(bands, at_rate(loaded, bands.sample_rate, bands.span))
-        change = Change.of(bands, profile, profiles[HEALTHY])
-        own = self.examples and self.examples.judge(loaded, profile, profiles, change, self.limits)
-        if bearing is None:
-            own = own or change.assessment(self.limits)
-            if reason := obstacle(heard):
-                own = replace(own, verdict=UNKNOWN, reason=reason, findings=())
-            found = replace(own, rpm=60 * loaded.shaft_hz, notes=tuple(loaded.notes))
-        elif own and own.findings and not obstacle(heard):  # The user's own labels go first.
-            findings = tuple(dict.fromkeys(own.findings + bearing.findings))
-            found = replace(
-                _overruled(bearing, own),
-                findings=findings,
-                network=own.network,
-                agreement=own.agreement,
-            )
-        elif (
-            bearing.verdict == HEALTHY
-            and (changed := change.assessment(self.limits)).verdict != HEALTHY
-        ):
-            found = _overruled(bearing, changed)
-        else:
-            found = bearing
-        if self.shaft and not obstacle(heard):
-            found = with_rotor(
-                found, rise(shaft_lines(heard), self.shaft) - change.gain, self.limits
-            )
-        return replace(found, level_db=change.louder)
-
-
-def _overruled(bearing: Assessment, by: Assessment) -> Assessment:
-    return replace(
-        bearing,
-        verdict=by.verdict,
-        reason=by.reason,
-        confidence=by.confidence,
-        evidence=by.evidence,
-    )
+        baseline, limits = self.baseline, self.limits
+        if baseline and baseline.shaft:  # The first format kept neither these nor a unit.
+            analysis = analysis.in_unit(baseline.unit)
+        changed = baseline.compare(analysis, limits) if baseline else None
+        shaft, gain_db = baseline.shaft if baseline else (), changed.gain if changed else 0.0
+        # With no bearing, and a baseline that could show no impacts, none were asked about.
+        optional = bool(baseline and not self.orders and not baseline.shows_impacts)
+        rattle_is_known = bool(baseline and baseline.sound and changed)
+        answers = {
+            "recording": soundness.detect(analysis, limits),
+            "labels": labels.detect(analysis, self.examples, changed, limits),
+            "impacts": impacts.detect(analysis, limits, self.weights, rattle_is_known, optional),
+            "rotor": rotor.detect(analysis, shaft, gain_db, limits),
+            "level": level.detect(analysis, self.machine_group, baseline, limits),
+            "change": change.detect(analysis, baseline, changed, limits),
+        }
+        weights = f"{self.origin}, adapted" if self.weights else pretrained_name()
+        return decide(answers, rpm=analysis.rpm, notes=analysis.notes, weights=weights)
 
 
 def assess(
     signal: ArrayLike,
     sample_rate: float,
     rpm: float | tuple[float, float],
-    bearing: str | Orders | Mapping[str, float],
+    bearing: str | Orders | Mapping[str, float] | None = None,
     *,
     exact_rpm: bool = False,
     units: str | None = None,
@@ -165,7 +97,8 @@ def assess(
         sample_rate: Hz.
         rpm: the nominal speed, which is checked against the signal; or (low, high), to track a
             speed that changes.
-        bearing: a catalogue name such as "6205", or `Orders`.
+        bearing: a catalogue name such as "6205", or `Orders`. Without one, impacts are found and
+            their order is given, but no fault is named.
         exact_rpm: take `rpm` as it is.
         units: such as "g" or "m/s2". With them the result has the velocity.
         machine_group: of ISO 20816-3, such as "2-rigid". With it the result has the zone.
@@ -173,10 +106,10 @@ def assess(
     Raises:
         InputError: the recording or the bearing cannot be used.
     """
-    diagnoser = Diagnoser(check_orders(bearing), machine_group=check_group(machine_group or ""))
+    orders = None if bearing is None else check_orders(bearing)
+    diagnoser = Diagnoser(orders, machine_group=check_group(machine_group or ""))
     try:
-        loaded = load_array(np.asarray(signal), sample_rate, rpm, exact_rpm, units or "")
-        diagnoser.check(loaded)
+        row = described_row("", "signal", sample_rate, rpm, exact_rpm=exact_rpm, units=units or "")
+        return diagnoser.diagnose(diagnoser.analyse(read_array(np.asarray(signal), row)))
     except InputError as error:
         raise InputError(f"The signal cannot be used: {error}") from None
-    return diagnoser.diagnose(loaded)

@@ -8,8 +8,6 @@ import numpy as np
 from ptda.diagnosis.profile import Averaged
 
 HARMONICS = np.arange(1, 4)
-SLIP = 0.018
-"""An order this close to a whole one may be a harmonic of the shaft."""
 
 
 class Comb(NamedTuple):
@@ -45,11 +43,9 @@ class Excess:
         scores = np.minimum(heights.mean(-1), np.minimum(heights[..., 0], second_highest) + 2)
         return np.where(np.minimum(heights[..., 0], second_highest) > self.lines.noise, scores, 0)
 
-    def strongest(self, whole_orders: bool = True) -> Comb:
-        """The best comb at any order, or at any but the whole ones from 3 up."""
+    def strongest(self) -> Comb:
+        """The best comb at any order."""
         orders = np.arange(0.3, self.lines.orders[-1] / 2, 0.2 / self.lines.span)
-        whole = (np.abs(orders - orders.round()) < SLIP * orders) & (orders > 2.5)
-        orders = orders if whole_orders else orders[~whole]
         heights = self.at(orders[:, None] * HARMONICS)
         scores = self._scores(heights)
         band, place = np.unravel_index((scores + 1e-3 * heights.mean(-1)).argmax(), scores.shape)

@@ -1,5 +1,6 @@
 """The pretrained network: what it is asked, its shipped weights, and its opinion of a recording."""
 
+import hashlib
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -68,6 +69,13 @@ def pretrained() -> Weights:
     """The weights that ship with ptda. `experiments/pretrain.py` makes them."""
     with files("ptda.diagnosis").joinpath(WEIGHTS_FILE).open("rb") as file:
         return dict(unflatten_dict(dict(np.load(file, allow_pickle=False)), sep="/"))
+
+
+@cache
+def pretrained_name() -> str:
+    """Tells the shipped weights from those of other releases."""
+    content = files("ptda.diagnosis").joinpath(WEIGHTS_FILE).read_bytes()
+    return hashlib.sha256(content).hexdigest()[:8]
 
 
 @jax.jit

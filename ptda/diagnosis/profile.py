@@ -1,4 +1,4 @@
-"""A recording boiled down to what evidence is read from, and sets of these as a baseline."""
+"""A recording's levels and envelope lines in a few bands, and how they differ from others'."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,14 +10,12 @@ from scipy.signal import welch
 from scipy.special import gammainccinv
 
 from ptda.features.bearing import BearingFrontEnd
-from ptda.io.loading import Loaded
 from ptda.io.recording import Recording
 from ptda.signal.bearing import Orders
+from ptda.signal.envelope import band_envelope
 
 SCALES = (4, 2, 1)
 """Evidence is read from windows this many times the shortest: the longest that fit."""
-NEW_SPEED = 0.04
-"""Speeds differ once log10 of their ratio passes this, at about 10%."""
 CELLS_PER_BIN = 4
 POINTS = 8
 """A recording's levels are kept at up to this many times, for speeds that change."""
@@ -87,10 +85,10 @@ class Profile:
     roughness: np.ndarray
 
 
-def at_rate(loaded: Loaded, sample_rate: float, span: int) -> list[Recording]:
+def at_rate(stretches: list[Recording], sample_rate: float, span: int) -> list[Recording]:
     """The stretches that hold a window of `span` revolutions, at another rate."""
     # The margin is for the last sample, which a change of rate may drop.
-    return [part.at_rate(sample_rate) for part in loaded.stretches if part.turns >= span + 0.1]
+    return [part.at_rate(sample_rate) for part in stretches if part.turns >= span + 0.1]
 
 
 def _envelopes(bands: Bands, stretch: Recording, cells_per_rev: int) -> np.ndarray:
@@ -104,7 +102,7 @@ def _envelopes(bands: Bands, stretch: Recording, cells_per_rev: int) -> np.ndarr
     for low, high in bands.edges:
         band = spectrum[int(low * length) : int(high * length)]
         size = fft.next_fast_len(2 * len(band))
-        areas = np.cumsum(np.abs(fft.ifft(band, size)) * (2 * size / length), dtype=float)
+        areas = np.cumsum(band_envelope(band, size) * (2 * size / length), dtype=float)
         places = samples * (size / length)
         columns.append(
             np.diff(np.interp(places, np.arange(size), areas)) / np.maximum(np.diff(places), 1e-6)
@@ -192,11 +190,14 @@ def _resampled(heights: np.ndarray, orders: np.ndarray, wanted: np.ndarray) -> n
     return np.stack([np.interp(wanted, orders, band, right=0) for band in heights.T], axis=1)
 
 
-def level_change(profile: Profile, baseline: list[Profile]) -> tuple[float, float]:
+def level_change(
+    profile: Profile, baseline: list[Profile], other_speed: float
+) -> tuple[float, float]:
     """dB louder in some band, and dB quieter in some, than the recording's speed explains.
 
     Each time is compared with the most lenient baseline level of about the nearest speed.
-    Vibration may grow with up to the square of the speed, and tones move from band to band.
+    Vibration may grow with up to the square of the speed, and tones move from band to band,
+    so those are left out once log10 of the speeds' ratio passes `other_speed`.
     """
     speeds = np.concatenate([known.speeds for known in baseline])
     levels = np.concatenate([known.levels for known in baseline])
@@ -204,7 +205,7 @@ def level_change(profile: Profile, baseline: list[Profile]) -> tuple[float, floa
     far = np.abs(ratios) > np.abs(ratios).min(1, keepdims=True) + 0.05
     broadband = np.concatenate([known.broadband for known in baseline])
     changes = np.where(
-        np.abs(ratios) > NEW_SPEED,
+        np.abs(ratios) > other_speed,
         (profile.broadband[:, None] - broadband[None]).max(2),
         (profile.levels[:, None] - levels[None]).max(2),
     )

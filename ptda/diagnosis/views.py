@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptda.io.loading import Loaded
+from ptda.diagnosis.analysis import Analysis
 from ptda.signal.velocity import BAND_HZ, velocity_power
 
 POINTS = 900
@@ -40,26 +40,26 @@ def pooled(values: np.ndarray, points: int, pool: np.ufunc = np.maximum) -> np.n
     return pool.reduceat(values, starts).astype(np.float32)
 
 
-def views_of(loaded: Loaded) -> Views:
+def views_of(analysis: Analysis) -> Views:
     """From the middle of the longest stretch."""
-    longest = max(loaded.stretches, key=lambda stretch: stretch.turns)
+    longest = max(analysis.stretches, key=lambda stretch: stretch.turns)
 
     def middle(revolutions: float) -> np.ndarray:
         half = min(revolutions / longest.turns, 1) / 2
         return longest.stretch(0.5 - half, 0.5 + half).signal[:, 0]
 
-    waveform, rate = middle(WAVEFORM_REVOLUTIONS), loaded.sample_rate
-    hertz, power = velocity_power(middle(SPECTRUM_REVOLUTIONS), rate, loaded.unit, "hann")
+    waveform, rate = middle(WAVEFORM_REVOLUTIONS), analysis.sample_rate
+    hertz, power = velocity_power(middle(SPECTRUM_REVOLUTIONS), rate, analysis.unit, "hann")
     # Integration turns a sensor's slow drift into a slope that would dwarf every line.
-    power[hertz < min(BAND_HZ[0], loaded.shaft_hz / 2)] = 0
-    shown = hertz <= min(BAND_HZ[1], SPECTRUM_ORDERS * loaded.shaft_hz)
-    squares = sum(np.square(part.signal, dtype=float).sum() for part in loaded.stretches)
+    power[hertz < min(BAND_HZ[0], analysis.shaft_hz / 2)] = 0
+    shown = hertz <= min(BAND_HZ[1], SPECTRUM_ORDERS * analysis.shaft_hz)
+    squares = sum(np.square(part.signal, dtype=float).sum() for part in analysis.stretches)
     return Views(
         lowest=pooled(waveform, POINTS, np.minimum),
         highest=pooled(waveform, POINTS),
         seconds=len(waveform) / rate,
         velocity=pooled(np.sqrt(HANN_BINS * np.r_[0, power[shown]]), POINTS),
         top_hz=float(hertz[shown][-1]),
-        rms=float(np.sqrt(squares / sum(len(part.signal) for part in loaded.stretches))),
-        units=loaded.unit.name if loaded.unit else "",
+        rms=float(np.sqrt(squares / sum(len(part.signal) for part in analysis.stretches))),
+        units=analysis.unit.name if analysis.unit else "",
     )

@@ -14,6 +14,8 @@ import numpy as np
 from ptda.features.lines import Lines, find_lines
 from ptda.signal.bearing import FAULTS, Orders
 
+VERSION = 1
+"""Stored weights record it. Raise it with any change to what the inputs mean."""
 GUESSES = 3
 """Combs for each fault: at the shaft's own speed, at any near the stated one, and by the echo."""
 FREE_COMBS = 2

@@ -10,6 +10,8 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from ptda.signal.envelope import band_envelope
+
 TOP = 0.46
 """The highest analysed frequency, as a fraction of the sample rate. Recorders roll off above."""
 OCTAVES, RAW_OCTAVES, EQUAL_BANDS = 9, 5, 5
@@ -129,7 +131,7 @@ def _bands(length: int, narrowest: int) -> list[tuple[int, int, bool]]:
 def _envelope(band: np.ndarray, bins: int) -> tuple[np.ndarray, list[float]]:
     """The first bins of a band's envelope spectrum over its mean, and how impulsive it is."""
     size = fft.next_fast_len(max(len(band) + bins, 2 * bins), real=True)
-    envelope = np.abs(fft.ifft(band, size))
+    envelope = band_envelope(band, size)
     faded = int(TAPERED * size) + 1
     middle = envelope[faded:-faded]
     mean = max(float(middle.mean()), 1e-30)

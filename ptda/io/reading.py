@@ -16,6 +16,7 @@ from ptda.io.readers import read_channels
 from ptda.io.speeds import measured_angle
 from ptda.io.table import SPEEDS, Row, Speed, check_rpm
 from ptda.signal.tracking import track_speed
+from ptda.signal.units import check_unit, find_unit
 
 SAME_RATE = 0.01
 FEWEST_TRACKED = 24
@@ -34,7 +35,7 @@ class Reading:
         stretches: unbroken (n,) arrays of the file's own values.
         revolutions: the shaft's angle at each sample of each stretch; None without a speed.
         notes: what was left out or looks wrong.
-        channel, unit: as the file names them.
+        channel, unit: as the file names them. A unit that the file lacks is the table's.
         known_speed: the speed is measured or said to be exact, rather than nominal or tracked.
         scales: the least and the most that a tracked speed may be multiplied by.
         repeat_seconds: the length of a buffer that the logger wrote again and again, if it did.
@@ -113,6 +114,16 @@ def _check_vibration(channel: Channel, timing: Channel | None) -> None:
         raise InputError(f"channel {channel.name!r} is constant or empty. Check the sensor.")
     if channel.rises or channel is timing:
         raise InputError(f"channel {channel.name!r} is a time, counter or speed, not a vibration.")
+
+
+def _unit(stated: str, given: str) -> str:
+    known = find_unit(stated)
+    if given and known and known != check_unit(given):
+        raise InputError(
+            f"its units are given as {given}, but the file says {known.name}. Correct them, or "
+            "leave them out."
+        )
+    return stated if known or not given else check_unit(given).name
 
 
 def _check_speed(rpm: float, rate: float) -> None:
@@ -199,7 +210,7 @@ def read_contents(row: Row, contents: Contents) -> Reading:
         revolutions=None if angle is None else [angle[run] for run in runs],
         notes=notes,
         channel=channel.name,
-        unit=channel.unit,
+        unit=_unit(channel.unit, row.units),
         known_speed=bool(timing) or row.exact_rpm and not scales,
         scales=scales,
         repeat_seconds=defects.repeat(channel.values[~bad]) / rate,
@@ -244,6 +255,7 @@ def described_row(
     speed: str | int | None = None,
     force_rate: bool = False,
     exact_rpm: bool = False,
+    units: str = "",
 ) -> Row:
     """What a row of the recordings table would say, from arguments that are checked here."""
     if sample_rate is not None and not (
@@ -272,6 +284,7 @@ def described_row(
         "",
         exact_rpm,
         force_rate,
+        units=units,
     )
 
 

@@ -49,6 +49,10 @@ class Recording:
         """The same samples, if the shaft turned `ratio` times as fast."""
         return self if ratio == 1 else replace(self, revolutions=self.revolutions * ratio)
 
+    def copy(self) -> "Recording":
+        """A cut keeps all of its recording in memory, and its copy does not."""
+        return replace(self, signal=self.signal.copy(), revolutions=self.revolutions.copy())
+
     def cut(self, start: int, stop: int) -> "Recording":
         """The samples from `start` up to but not including `stop`."""
         return replace(

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
@@ -13,14 +12,15 @@ from typing import Any
 from ptda.errors import InputError, require_choice
 from ptda.files import PathLike
 from ptda.io.folders import expand, is_many
-from ptda.io.readers import read_channels
 from ptda.io.reading import described_row
 from ptda.io.stated_time import stated_time
-from ptda.io.table import MAX_ROWS, Row, is_table, read_table
+from ptda.io.table import MAX_ROWS, Row, is_table, read_table, refuse
 from ptda.io.times import DATE_ORDERS, date_in_name, parse_times
 from ptda.signal.units import check_unit
 
 EVERY_CHANNEL = "all"
+MAX_BYTES = 2**36
+"""All of a command's files together."""
 TIME_SOURCES = ("name", "file", "modified", "none")
 
 
@@ -67,6 +67,7 @@ class Listing:
         problems: a line for each thing that stops the command.
         labels: of all the rows, with "" for those to diagnose.
         notices: what the user should know, though the command goes on.
+        baseline: so many of each sensor's earliest unlabelled recordings are healthy.
     """
 
     source: Path | str
@@ -74,6 +75,7 @@ class Listing:
     problems: list[str]
     labels: set[str]
     notices: list[str] = field(default_factory=list)
+    baseline: int = 0
 
 
 def _listed(given: Any) -> list[Any]:
@@ -82,15 +84,10 @@ def _listed(given: Any) -> list[Any]:
 
 def _sensors(row: Row, channels: list[str]) -> list[Row]:
     """A row for each channel of a file."""
-    every = [name.casefold() for name in channels] == [EVERY_CHANNEL]
-    if every:
-        channels = []
-        with suppress(InputError, OSError):  # Reading the row will give the cause.
-            contents = read_channels(row.file)
-            taken = [contents.named(name) for name in (row.tacho, row.speed) if name]
-            channels = [channel.name for channel in contents.sensors(taken)]
-    if every or len(channels) > 1:
-        return [replace(row, channel=name, sensor=name) for name in channels] or [row]
+    if [name.casefold() for name in channels] == [EVERY_CHANNEL]:
+        return [replace(row, every_channel=True)]
+    if len(channels) > 1:
+        return [replace(row, channel=name, sensor=name) for name in channels]
     return [replace(row, channel="".join(channels))]
 
 
@@ -150,19 +147,21 @@ def by_sensor(rows: Iterable[Row]) -> dict[tuple[str, str], list[Row]]:
 
 
 def _with_baseline(listing: Listing, count: int) -> None:
-    """Label the earliest recordings of each sensor healthy."""
+    """Which they are is settled as the files are read, since a file may hold any sensors."""
     asked = [row for row in listing.rows if not row.label]
     if undated := next((row for row in asked if row.when is None), None):
         listing.problems.append(
             f"--baseline needs to know the earliest recordings, but {undated.path} has no time. "
             "Name them with --healthy, or give a `time` column or --time-from."
         )
-        return
-    earliest = set()
-    for rows in by_sensor(asked).values():
-        earliest |= set(sorted(rows, key=lambda row: row.when or 0)[:count])
-    listing.rows = [replace(r, label="healthy") if r in earliest else r for r in listing.rows]
-    listing.labels = {row.label for row in listing.rows}
+    listing.baseline, listing.labels = count, listing.labels | {"healthy"}
+
+
+def _check_total_size(listing: Listing) -> None:
+    files = {row.file for row in listing.rows}
+    if sum(file.stat().st_size for file in files if file.is_file()) > MAX_BYTES:
+        problem = f"its files are past the limit of {MAX_BYTES >> 30} GiB. Split it."
+        refuse(listing.source, [problem])
 
 
 def select(given: Recordings) -> Listing:
@@ -189,6 +188,7 @@ def select(given: Recordings) -> Listing:
         replace(row, units=row.units or units, machine_group=row.machine_group or group)
         for row in listing.rows
     ]
+    _check_total_size(listing)
     _with_times(listing, given)
     if given.baseline and not listing.problems:
         _with_baseline(listing, given.baseline)

@@ -46,6 +46,7 @@ class Row:
         time, machine, sensor, units, machine_group: the columns; "" if empty.
         bearings: those of its `bearing` cell.
         when: its time, from that column or from elsewhere, once all the times have been read.
+        every_channel: it stands for each of its file's sensors.
     """
 
     line: int
@@ -67,6 +68,7 @@ class Row:
     machine_group: str = ""
     bearings: tuple[str, ...] = ()
     when: When | None = None
+    every_channel: bool = False
 
     def problem(self, error: object) -> str:
         """A line for a list of problems."""
@@ -215,7 +217,7 @@ def read_table(table: Path) -> tuple[list[Row], list[str], set[str]]:
 
     # Names that differ only in case are one, under the first spelling.
     labels = {name: name for name in ("healthy", "inner", "outer", "ball", "rotor")}
-    labels |= {"unknown": "", "normal": "healthy"}
+    labels |= {"unknown": "", "inconclusive": "", "unreadable": "", "normal": "healthy"}
     spellings: dict[str, dict[str, str]] = {"machine": {}, "sensor": {}, "bearing": {}}
     spellings["label"] = labels
     rows, problems, used = [], [], set()

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ptda.diagnosis.decisions import Decision, time_text
-from ptda.diagnosis.plant import Diagnosis, Point
-from ptda.diagnosis.verdict import HEALTHY, UNKNOWN, UNREADABLE
+from ptda.diagnosis.findings import HEALTHY, INCONCLUSIVE, UNKNOWN, UNREADABLE
 from ptda.diagnosis.views import POINTS
 from ptda.io.recording import spread
+from ptda.monitoring.advice import Advice, time_text
+from ptda.monitoring.plant import Diagnosis, Point
 from ptda.report.pages import render
 from ptda.report.plots import plots
 from ptda.report.trend_chart import kind, trend_chart
@@ -30,48 +30,48 @@ def title(point: Point) -> str:
 
 
 def _worst_first(table: pd.DataFrame) -> pd.DataFrame:
-    """Named faults by level, then the unknown by confidence, then the least surely healthy."""
-    healthy, unknown = (table["verdict"] == name for name in (HEALTHY, UNKNOWN))
+    """Named faults by level, then the unknown by confidence, the inconclusive, and the healthy."""
+    healthy, unknown, blind = (table["verdict"] == n for n in (HEALTHY, UNKNOWN, INCONCLUSIVE))
     level = table["severity_db"].fillna(table[["rotor_db", "level_db"]].max(axis=1))
     within = np.select([healthy, unknown], [table["confidence"], -table["confidence"]], -level)
-    return table.iloc[np.lexsort([within, unknown + 2 * healthy])]
+    return table.iloc[np.lexsort([within, unknown + 2 * blind + 3 * healthy])]
 
 
-def _key_rows(decision: Decision) -> dict[str, int]:
+def _key_rows(advice: Advice) -> dict[str, int]:
     """The recordings of a sensor that a reader should see first, by their place in the table."""
-    rows, keys = decision.series.rows, {}
-    for finding in decision.findings[:1]:
+    rows, keys = advice.series.rows, {}
+    for finding in advice.trends[:1]:
         if finding.persists:
             keys["first"] = finding.rows.index[0]
         keys["worst"] = finding.rows[finding.column].fillna(0).idxmax()
-    if len(rows) and (decision.series.is_timed or not keys):
-        keys["latest" if decision.series.is_timed else "last"] = rows.index[-1]
+    if len(rows) and (advice.series.is_timed or not keys):
+        keys["latest" if advice.series.is_timed else "last"] = rows.index[-1]
     return keys
 
 
-def _sensor(decision: Decision, diagnoses: list[Diagnosis]) -> dict[str, Any]:
-    rows = decision.series.rows
+def _sensor(advice: Advice, diagnoses: list[Diagnosis]) -> dict[str, Any]:
+    rows = advice.series.rows
     diagnoser = diagnoses[rows.index[-1]].diagnoser if len(rows) else None
     group = diagnoser.machine_group if diagnoser else ""
-    return decision.row() | {
-        "title": title(decision.series.point),
-        "findings": decision.findings,
+    return advice.row() | {
+        "title": title(advice.series.point),
+        "findings": advice.trends,
         "diagnoser": diagnoser,
-        "keys": _key_rows(decision),
-        "period": list(rows["time"].iloc[[0, -1]]) if decision.series.is_timed else None,
-        "chart": trend_chart(decision, group) if decision.series.is_timed else None,
+        "keys": _key_rows(advice),
+        "period": list(rows["time"].iloc[[0, -1]]) if advice.series.is_timed else None,
+        "chart": trend_chart(advice, group) if advice.series.is_timed else None,
     }
 
 
 def diagnosis_page(
     diagnoses: list[Diagnosis],
     table: pd.DataFrame,
-    decisions: list[Decision],
+    advice: list[Advice],
     notices: list[str],
     simulated: bool,
 ) -> str:
     """`report.html`, for a `table` with a row for each of `diagnoses`."""
-    sensors = [_sensor(decision, diagnoses) for decision in decisions]
+    sensors = [_sensor(each, diagnoses) for each in advice]
     judged = _worst_first(table[table["verdict"] != UNREADABLE])
     numbers = {place: number for number, place in enumerate(judged.index, 1)}
     keys = [place for sensor in sensors for place in sensor["keys"].values()]

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ptda.diagnosis.plant import Diagnosis
-from ptda.diagnosis.verdict import HEALTHY, ROTOR
 from ptda.diagnosis.views import pooled
+from ptda.monitoring.plant import Diagnosis
 from ptda.signal.bearing import FAULTS
 
 STEPS = 255
@@ -31,9 +30,7 @@ def plots(diagnosis: Diagnosis, points: int) -> dict[str, Any]:
     top_velocity = _brief(1.05 * views.velocity.max())
     top_db = max(20, 10 * int(np.ceil(evidence.heights_db.max() / 10)))
     faults = {name: _brief(getattr(orders, name)) for name in FAULTS if orders}
-    has_comb = (
-        found.verdict in faults or evidence.harmonics and found.verdict not in (HEALTHY, ROTOR)
-    )
+    has_comb = found.verdict in faults or evidence.harmonics
     sidebands = {"inner": 1.0, "ball": orders.cage} if orders else {}
     had = evidence.baseline_db
     return {

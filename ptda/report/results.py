@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ptda.diagnosis.decisions import Decision, decide, with_nearest
-from ptda.diagnosis.plant import Diagnosis
-from ptda.diagnosis.table import diagnosis_table
-from ptda.diagnosis.trends import ALARM
-from ptda.diagnosis.verdict import HEALTHY, ROTOR, UNKNOWN, UNREADABLE
+from ptda.diagnosis.findings import HEALTHY, ROTOR, UNKNOWN, UNREADABLE
 from ptda.errors import require_choice
 from ptda.files import csv_bytes
+from ptda.monitoring.advice import Advice, advise, with_nearest
+from ptda.monitoring.plant import Diagnosis
+from ptda.monitoring.table import diagnosis_table
+from ptda.monitoring.trends import ALARM, SILENT
 from ptda.output import Files
 from ptda.report.diagnosis import diagnosis_page, title
 from ptda.signal.bearing import FAULTS
@@ -24,11 +24,14 @@ MOST_LINES = 60
 
 
 def alarm_names(choices: Sequence[str], labels: Collection[str]) -> set[str]:
-    """The findings that the values of `--fail-on` stand for, in lower case."""
+    """The findings and statuses that the values of `--fail-on` stand for, in lower case."""
     faults = {*FAULTS, ROTOR, *map(str.casefold, labels)} - {"", HEALTHY}
-    meanings = {"any": faults | {UNKNOWN}, "fault": faults, UNKNOWN: {UNKNOWN}}
-    meanings = {name: {name} for name in sorted(faults)} | meanings
-    names = [name.strip().casefold() for choice in choices for name in choice.split(",")]
+    meanings = {"any": {*faults, UNKNOWN, *SILENT}, "fault": faults, "silent": set(SILENT)}
+    meanings = {name: {name} for name in (*sorted(faults), UNKNOWN)} | meanings
+    folded = [choice.strip().casefold() for choice in choices]
+    names = [
+        n.strip() for text in folded for n in ([text] if text in meanings else text.split(","))
+    ]
     for name in names:
         require_choice("finding to fail on named", name, meanings)
     return {finding for name in names for finding in meanings[name]}
@@ -40,7 +43,7 @@ class Results:
 
     diagnoses: list[Diagnosis]
     table: pd.DataFrame
-    decisions: list[Decision]
+    advice: list[Advice]
     notices: list[str]
     fail_on: Collection[str] = ()
 
@@ -49,19 +52,19 @@ class Results:
         cls, diagnoses: list[Diagnosis], notices: list[str], fail_on: Collection[str] = ()
     ) -> "Results":
         table = diagnosis_table(diagnoses)
-        decisions = decide(table)
-        for series, _ in decisions:
+        advice = advise(table)
+        for series in (each.series for each in advice):
             undated = series.rows["path"][series.rows["when"].isna()]
             if 0 < len(undated) < len(series.rows):
                 notices = [
                     *notices,
                     f"{title(series.point)}: no trend, as {undated.iloc[0]} has no time.",
                 ]
-        return cls(diagnoses, with_nearest(table, decisions), decisions, notices, fail_on)
+        return cls(diagnoses, with_nearest(table, advice), advice, notices, fail_on)
 
     @property
     def sensors(self) -> pd.DataFrame:
-        return pd.DataFrame(decision.row() for decision in self.decisions)
+        return pd.DataFrame(each.row() for each in self.advice)
 
     @property
     def unreadable(self) -> pd.DataFrame:
@@ -69,8 +72,9 @@ class Results:
 
     @property
     def fails(self) -> bool:
-        """Whether some sensor has an alarm for one of `fail_on`."""
-        alarms = (f.name for d in self.decisions for f in d.findings if f.status == ALARM)
+        """Whether some sensor has an alarm or a status that is one of `fail_on`."""
+        alarms = [t.name for each in self.advice for t in each.trends if t.status == ALARM]
+        alarms += [each.status for each in self.advice if each.status in SILENT]
         return any(name.casefold() in self.fail_on for name in alarms)
 
     def warned(self) -> pd.DataFrame:
@@ -80,7 +84,7 @@ class Results:
         return self.table
 
     def files(self, simulated: bool) -> Files:
-        page = diagnosis_page(self.diagnoses, self.table, self.decisions, self.notices, simulated)
+        page = diagnosis_page(self.diagnoses, self.table, self.advice, self.notices, simulated)
         return {
             "report.html": page.encode(),
             "sensors.csv": csv_bytes(self.sensors),
@@ -96,7 +100,9 @@ class Results:
     def text(self, with_reasons: bool) -> str:
         """For a terminal: the recordings, and then what to do."""
         varying = [name for name in ("sensor", "bearing") if self.table[name].nunique() > 1]
-        shown = self.table[["path", *varying, "verdict", "confidence", "rpm"]]
+        levels = ["velocity_mm_s", "zone"] if self.table["velocity_mm_s"].notna().any() else []
+        levels += ["shaft_1x", "shaft_2x"] if self.table["rotor_db"].isna().all() else []
+        shown = self.table[["path", *varying, "verdict", "confidence", "rpm", *levels]]
         lines = [shown.to_string(index=False, max_rows=MOST_LINES)]
         readable = self.table[self.table["verdict"] != UNREADABLE]
         if len(readable) == 1 or with_reasons and len(readable) <= MOST_LINES:
@@ -110,5 +116,5 @@ class Results:
                     f"{name} {order:.3f}" for name, order in orders._asdict().items()
                 )
                 lines.append(f"Fault orders{f' of {bearing}' * (len(used) > 1)}: {listed}")
-        lines += [f"{title(d.series.point)}: {d.status}. {d.action}" for d in self.decisions]
+        lines += [f"{title(d.series.point)}: {d.status}. {d.action}" for d in self.advice]
         return "\n".join(lines)

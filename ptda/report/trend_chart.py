@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from ptda.diagnosis.decisions import Decision
-from ptda.diagnosis.verdict import HEALTHY, ROTOR, UNKNOWN
+from ptda.diagnosis.findings import NO_FAULT_NAMED, ROTOR
 from ptda.diagnosis.zones import GROUPS, ZONES
+from ptda.monitoring.advice import Advice
 from ptda.signal.bearing import FAULTS
 
 WIDTH, HEIGHT = 420, 120
@@ -20,7 +20,7 @@ SECONDS_A_DAY = 86_400
 
 def kind(verdict: str) -> str:
     """How a verdict is coloured."""
-    return verdict if verdict in (HEALTHY, UNKNOWN) else "fault"
+    return verdict if verdict in NO_FAULT_NAMED else "fault"
 
 
 def _time_ticks(rows: pd.DataFrame) -> list[tuple[float, str]]:
@@ -67,9 +67,9 @@ def _level_panel(x: np.ndarray, rows: pd.DataFrame, group: str) -> Any:
     return panel
 
 
-def trend_chart(decision: Decision, group: str) -> dict[str, Any]:
+def trend_chart(advice: Advice, group: str) -> dict[str, Any]:
     """For a series that is timed. `group` is the machine's, or ""."""
-    rows = decision.series.rows
+    rows = advice.series.rows
     first, last = rows["when"].iloc[[0, -1]]
 
     def place(when: Any) -> Any:
@@ -80,7 +80,7 @@ def trend_chart(decision: Decision, group: str) -> dict[str, Any]:
     severities["other"] = rows["level_db"]
     severities = {name: values.clip(lower=-15) for name, values in severities.items()}
     present = {name: values for name, values in severities.items() if values.notna().any()}
-    onsets = [found.rows["when"].iloc[0] for found in decision.findings[:1] if found.persists]
+    onsets = [found.rows["when"].iloc[0] for found in advice.trends[:1] if found.persists]
     return {
         "panels": [_level_panel(x, rows, group), _panel("Severity, dB", x, present, [-10, 10])],
         "ticks": [(place(at), text) for at, text in _time_ticks(rows) if first <= at <= last],

@@ -118,7 +118,7 @@ def test_a_drive_tone_with_sidebands_on_a_fault_order_names_nothing(fault):
 )
 def test_noise_and_a_repeated_buffer_are_neither_healthy_nor_a_fault(signal, cause):
     found = assess(signal)
-    assert found.verdict == "unknown" and cause in found.reason and not found.findings
+    assert found.verdict == "inconclusive" and cause in found.reason and not found.findings
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,13 @@ import pytest
 
 from ptda.data.machine import DEMO_ORDERS
 from ptda.diagnosis.baseline import Change
+from ptda.diagnosis.detectors import change
 from ptda.diagnosis.profile import Bands, make_profile
 from ptda.diagnosis.thresholds import Thresholds
+from ptda.diagnosis.tones import measure_tones, risen_tones
 from ptda.features.bearing import BearingFrontEnd
 from ptda.io.recording import Recording
-from tests.helpers import FIXTURES, diagnoser_in, machine
+from tests.helpers import FIXTURES, baseline_of, diagnoser_in, machine, reading
 
 TIME = np.arange(60000) / 12000
 BANDS = Bands.design(DEMO_ORDERS, 12000, 30)
@@ -32,9 +34,11 @@ def profile(x, rpm=1500, bands=BANDS):
 
 
 def judge(baseline, signal, rpm=1500):
-    return (
-        Change.of(BANDS, profile(signal, rpm), [profile(baseline)]).assessment(Thresholds()).verdict
-    )
+    """What the detector of change alone answers."""
+    diagnoser = baseline_of(baseline)
+    analysis, known = diagnoser.analyse(reading(signal, rpm)), diagnoser.baseline
+    answer = change.detect(analysis, known, known.compare(analysis, Thresholds()), Thresholds())
+    return "unknown" if answer.findings else "inconclusive" if answer.cannot_tell else "healthy"
 
 
 def test_a_gear_tone_that_changes_band_with_speed_is_healthy():
@@ -51,18 +55,41 @@ def test_new_knocks_are_unknown(order):
     assert judge(noise(0), noise(1) + knocks(25 * order, 20)) == "unknown"
 
 
-def test_irregular_knocks_and_a_dead_sensor_are_unknown():
+def test_irregular_knocks_are_unknown_and_a_dead_sensor_tells_nothing():
     bursts = np.convolve(
         np.random.default_rng(2).random(len(TIME)) < 0.003, knocks(1, 20)[:99], "same"
     )
-    assert judge(noise(0), noise(1) + bursts) == judge(noise(0), noise(1) / 100) == "unknown"
+    assert judge(noise(0), noise(1) + bursts) == "unknown"
+    assert judge(noise(0), noise(1) / 100) == "inconclusive"
 
 
 def test_a_fault_without_lines_is_not_hidden_by_smaller_units():
     hiss = 8 * np.convolve(noise(2), np.hanning(40) * tone(3000, 0.2)[:40], "same")
-    assert (
-        judge(noise(0), noise(1) + hiss) == judge(noise(0), (noise(1) + hiss) / 9.81) == "unknown"
+    assert judge(noise(0), noise(1) + hiss) == "unknown"
+    assert judge(noise(0), (noise(1) + hiss) / 9.81) != "healthy"
+
+
+@pytest.mark.parametrize("order", [0.45, 3.7, 23.0, 111.3])
+def test_one_new_tone_at_any_order_is_unknown(order):
+    assert judge(machine(), machine(seed=1)) == "healthy"
+    loud = tone(25 * 40, 20)  # It keeps the overall level from giving the new one away.
+    assert judge(noise(0) + loud, noise(1) + loud + tone(25 * order, 1.5)) == "unknown"
+
+
+def test_sidebands_that_rise_about_a_mesh_are_unknown():
+    mesh, sidebands = tone(25 * 32, 5), sum(tone(25 * (32 + n), 0.2) for n in (-3, -2, -1, 1, 2, 3))
+    assert judge(noise(0) + mesh, noise(1) + mesh + sidebands) == "unknown"
+
+
+def test_tones_that_follow_a_speed_which_is_only_nominal_are_not_new():
+    def gears(hz):
+        return sum(tone(hz * order, 1) for order in (13, 17, 26, 34, 39, 51, 68))
+
+    known, later = (
+        measure_tones([Recording.steady(noise(seed) + gears(hz), 12000, 1500)])
+        for seed, hz in enumerate((25, 24.3))
     )
+    assert risen_tones(later, [known], Thresholds())[1].max() < 4
 
 
 @pytest.mark.parametrize("seed", range(1, 9))
@@ -75,6 +102,6 @@ def test_levels_agree_with_the_front_end_that_made_format_1s():
     front = BearingFrontEnd.design(DEMO_ORDERS, 12000, 30).calibrate([recording])
     levels = np.median(profile(machine()).levels, 0)[:-1]
     np.testing.assert_allclose(levels, 20 * np.log10(front.reference), atol=0.3)
-    bands, profiles = diagnoser_in(FIXTURES / "model-1").tiers[0]
-    change = Change.of(bands, profile(machine(seed=5), bands=bands), profiles["healthy"])
-    assert max(map(abs, (change.louder, change.quieter, change.rougher))) < 1.5
+    tier = diagnoser_in(FIXTURES / "model-1").baseline.tiers[0]
+    found = Change.of(tier, profile(machine(seed=5), bands=tier.bands), Thresholds())
+    assert max(map(abs, (found.louder, found.quieter, found.rougher))) < 1.5

@@ -12,9 +12,9 @@ import ptda
 from ptda.cli import main
 from ptda.data.machine import DEMO_ORDERS
 from ptda.diagnosis.specification import check_orders
-from ptda.diagnosis.storage import load_plant, plant_files
+from ptda.monitoring.model_folder import load_plant, plant_files
 from ptda.output import Output
-from tests.helpers import FIXTURES, assert_same, diagnoser_in, machine, plant
+from tests.helpers import FIXTURES, assert_same, assessed, baseline_of, diagnoser_in, machine, plant
 
 FOREIGN = DEMO_ORDERS._replace(outer=2.3)
 
@@ -133,7 +133,6 @@ def test_every_problem_is_listed_before_training(tmp_path):
     with pytest.raises(SystemExit) as stopped:
         main(["diagnose", str(table), "--out", str(tmp_path / "out")])
     for expected in (
-        "--orders",
         "constant",
         "short.npy: it is too short",
         "in rpm",
@@ -201,7 +200,9 @@ def test_a_bearing_can_be_given_either_way():
 def rerun(diagnosed, tmp_path, monkeypatch):
     """A copy of an earlier diagnosis, and a quick `diagnose --overwrite` into it."""
     out = shutil.copytree(diagnosed[1], tmp_path / "out")
-    monkeypatch.setattr("ptda.commands.learn", lambda *_, **__: diagnoser_in(FIXTURES / "model-1"))
+    monkeypatch.setattr(
+        "ptda.diagnosis.learning.Learner.finish", lambda _: diagnoser_in(FIXTURES / "model-1")
+    )
     table = write(tmp_path, {"a": (machine(), 1500, "healthy"), "b": (machine(seed=1), 1500, "")})
     return out, lambda table=table: ptda.diagnose(table, out, DEMO_ORDERS, overwrite=True)
 
@@ -291,7 +292,7 @@ def test_a_diagnoser_of_format_1_is_saved_again_whole(tmp_path):
         old.limits,
         ("healthy", "chipped"),
     )
-    for (bands, profiles), again in zip(old.tiers, new.tiers, strict=True):
+    for (bands, profiles), again in zip(old.baseline.tiers, new.baseline.tiers, strict=True):
         assert bands == again.bands and list(profiles) == list(again.profiles)
         assert_same(
             *([vars(p) for ps in side.values() for p in ps] for side in (profiles, again.profiles))
@@ -357,20 +358,15 @@ def test_a_table_needs_no_healthy_row_and_may_give_a_range(tmp_path, capsys):
     assert "goes alone" in run(capsys, table, "--rpm", 1500, "--bearing", 6205)
 
 
-def test_adapting_unlearns_the_lines_that_a_healthy_machine_has(tmp_path):
-    def singing(seed, faults=()):
-        return machine(["outer"], seed=seed, severity=0.3) + machine(faults, seed=seed + 9) * bool(
-            faults
-        )
+def test_adapting_unlearns_a_rattle_that_a_sound_machine_has():
+    def rattling(seed, faults=()):
+        knocks = machine(["outer"], seed=seed, orders=DEMO_ORDERS._replace(outer=1), severity=1.2)
+        return knocks + machine(faults, seed=seed + 9) * bool(faults)
 
-    assert ptda.assess(singing(1), 12000, 1500, "6205").probabilities["outer"] > 0.5
-    recordings = {
-        "a": (singing(0), 1500, "healthy"),
-        "b": (singing(1), 1500, ""),
-        "c": (singing(2, ["inner"]), 1500, ""),
-    }
-    found = ptda.diagnose(write(tmp_path, recordings), None, "6205", seeds=1)
-    assert verdicts(found) == {"b": "healthy", "c": "inner"}
+    assert ptda.assess(rattling(1), 12000, 1500, "6205").verdict == "unknown"
+    known = baseline_of(rattling(0), orders=DEMO_ORDERS, adapt=True)
+    assert assessed(known, rattling(1)).verdict == "healthy"
+    assert assessed(known, rattling(2, ["inner"])).verdict == "inner"
 
 
 @pytest.mark.parametrize("baseline", [False, True])

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from ptda import InputError
 from ptda.data.machine import pulses, shaft_profile
-from ptda.io.loading import load_row
+from ptda.io.readers import read_channels
+from ptda.io.reading import read_contents
 from ptda.io.table import MAX_ROWS, Row, read_table
 from tests.helpers import machine
 
@@ -68,6 +69,10 @@ def test_any_table_gives_rows_or_a_clear_error(tmp_path_factory, pieces):
         assert "table.csv" in str(error)
 
 
+def load_row(row):
+    return read_contents(row, read_channels(row.file))
+
+
 def load(folder, row, **arrays):
     np.savez(folder / "a.npz", **arrays)
     return load_row(Row(1, "a.npz", folder / "a.npz", **{"sample_rate": 12000} | row))
@@ -77,7 +82,7 @@ def test_drop_outs_cost_only_their_samples_and_clipping_is_reported(tmp_path):
     x = machine().clip(-2, 2)
     x[10000:10100], x[30000:31000] = np.nan, 0.123
     loaded = load(tmp_path, {"rpm": 1540}, x=x)
-    assert [len(part.signal) for part in loaded.stretches] == [10000, 19900, 17000]
+    assert [len(part) for part in loaded.stretches] == [10000, 19900, 17000]
     assert "2 drop-out" in loaded.notes[0] and "clipped" in loaded.notes[1]
     assert not load(tmp_path, {"rpm": 1500}, x=machine().round()).notes
 
@@ -87,7 +92,7 @@ def test_a_start_from_rest_keeps_the_turning_part(tmp_path, row):
     angle = shaft_profile([0, 0, 25, 25, 25], 4, 12000)
     timing = pulses(angle, 4) if "tacho" in row else np.gradient(angle) * 12000 * 60
     loaded = load(tmp_path, row, x=machine(), t=timing)
-    assert sum(part.turns for part in loaded.stretches) == pytest.approx(62.5, abs=1)
+    assert sum(map(np.ptp, loaded.revolutions)) == pytest.approx(62.5, abs=1)
     assert "left out" in loaded.notes[0]
 
 

@@ -8,6 +8,7 @@ import ptda
 from ptda.io.selection import select
 from ptda.io.stated_time import stated_time
 from ptda.io.times import date_in_name, parse_times
+from ptda.io.walk import walk
 
 MOMENT = datetime(2024, 2, 13, 10, 32, 39)
 
@@ -97,11 +98,16 @@ def test_a_tdms_file_states_its_time(tmp_path):
 def test_a_folder_gives_its_recordings_and_the_earliest_are_the_baseline(tmp_path):
     names = ["b-2024-01-05.npy", "a-2024-01-19.npy", "c-2024-01-12.npy"]
     for name in [*names, "README.md", ".DS_Store"]:
-        (tmp_path / name).write_text("x")
+        with (tmp_path / name).open("wb") as file:
+            np.save(file, np.arange(300.0))
     (tmp_path / "index.csv").write_text("file,load\n" + ",1\n".join(names))
     for paths in (tmp_path, tmp_path / "*"):
         listing = select(ptda.Recordings(paths, 1500, baseline=2))
-        assert [row.label for row in listing.rows] == ["", "healthy", "healthy"]
+        assert [(v.place, v.row.label) for v in walk(listing, False)] == [
+            (1, "healthy"),
+            (2, "healthy"),
+            (0, ""),
+        ]
         assert "index.csv, README.md" in listing.notices[0]
     listing = select(ptda.Recordings(tmp_path, 1500, healthy=tmp_path / "b*"))
     assert [row.label for row in listing.rows] == ["healthy", "", ""]

@@ -7,6 +7,7 @@ import pytest
 import ptda
 from ptda.cli import main
 from ptda.diagnosis.specification import check_orders
+from ptda.io.formats import numpy_files
 from tests.helpers import machine
 
 STATED = "--rpm", 1500, "--sample-rate", 12000, "--no-adapt"
@@ -92,8 +93,12 @@ def test_each_sensor_has_its_own_baseline_and_one_without_is_named(tmp_path):
     with pytest.warns(UserWarning, match="sensor C has no baseline"):
         found = diagnose(tmp_path, signals, "sensor", "6205")
     assert list(found["verdict"]) == ["healthy", "healthy", "inner"]
-    with pytest.raises(ptda.InputError, match="sensor C: there is no baseline"):
-        diagnose(tmp_path, signals, "sensor")
+    with pytest.warns(UserWarning, match="sensor C has no baseline"):
+        assert list(diagnose(tmp_path, signals, "sensor")["verdict"]) == [
+            "healthy",
+            "healthy",
+            "unknown",
+        ]
 
 
 def test_each_of_several_bearings_gets_a_finding(tmp_path, capsys):
@@ -133,3 +138,51 @@ def test_a_folder_gives_a_trend_an_exit_code_and_a_model_for_each_sensor(folder,
     assert later("*8.npy", "--channel", 2, "--fail-on", "outer") == 0
     assert "no finding to fail on named 'iner'" in later("*8.npy", "--fail-on", "iner")
     assert "--channel all" in later("*8.npy")
+
+
+@pytest.mark.parametrize("known", [{"baseline": 2}, {"healthy": "2024-03-01.npy"}])
+def test_each_file_is_read_once(folder, monkeypatch, known):
+    opened, read = [], numpy_files.read
+    monkeypatch.setattr(numpy_files, "read", lambda path: opened.append(path.name) or read(path))
+    monkeypatch.chdir(folder)
+    given = ptda.Recordings(".", 1500, 12000, "all", **known)
+    ptda.diagnose(given, None, ["6205", "6203"], adapt=False)
+    assert sorted(opened) == sorted(path.name for path in folder.iterdir())
+
+
+def test_an_alarm_fails_a_script_whatever_its_label_holds(tmp_path, capsys):
+    foreign, label = check_orders("6205")._replace(outer=2.3), "worn; chipped, loose"
+    signals = (
+        machine(),
+        machine(["outer"], orders=foreign),
+        machine(["outer"], seed=1, orders=foreign),
+    )
+    for name, signal in zip("abc", signals):
+        np.save(tmp_path / name, signal)
+    rows = {"path": ["a.npy", "b.npy", "c.npy"], "label": ["healthy", label, ""]}
+    pd.DataFrame(rows).assign(rpm=1500, sample_rate=12000).to_csv(table := tmp_path / "t.csv")
+    options = "--seeds", 1, "--steps", 120, "--out", tmp_path / "out"
+    assert run(capsys, "diagnose", table, *options, "--fail-on", "any")[0] == 3
+    assert run(capsys, "predict", tmp_path / "out/model", table, "--fail-on", label)[0] == 3
+    assert ptda.trends(pd.read_csv(tmp_path / "out/diagnosis.csv"))["finding"][0] == label
+
+
+def test_a_sensor_that_has_gone_flat_fails_a_script(tmp_path, capsys):
+    for week in range(1, 8):
+        np.save(tmp_path / f"2024-03-0{week}.npy", machine(seed=week, seconds=1) * (week < 4))
+    code, printed, _ = run(capsys, "diagnose", tmp_path, *STATED, "--fail-on", "any")
+    assert (
+        code == 3 and "unreadable. Check this sensor" in printed and "since 2024-03-04" in printed
+    )
+
+
+def test_a_first_survey_needs_neither_a_bearing_nor_a_baseline(tmp_path, capsys):
+    np.save(tmp_path / "pump.npy", 0.01 * machine(["outer"]))
+    (row,) = json.loads(
+        run(capsys, "diagnose", tmp_path / "pump.npy", *STATED, "--units", "g", "--json")[1]
+    )["recordings"]
+    assert (row["verdict"], row["zone"]) == ("unknown", "A")
+    assert row["order"] == pytest.approx(3.585, rel=0.01)
+    # The simulated shaft has 0.5 and 0.2 times 25 / 20, in units of 0.01 g.
+    lines = np.array([0.5, 0.2]) * 1.25 * 98.0665 / (2**0.5 * 2 * np.pi * np.array([25, 50]))
+    assert [row["shaft_1x"], row["shaft_2x"]] == pytest.approx(lines, rel=0.05)

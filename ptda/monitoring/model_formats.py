@@ -1,9 +1,4 @@
-"""Turns a stored diagnoser of format 1 into today's.
-
-Its bearing, baselines and labelled faults carry over. Its own bearing network only voted beside
-rules that are gone, so the pretrained network takes the place of both. It kept no lines of the
-shaft, so it cannot find `rotor`.
-"""
+"""Turns a stored diagnoser of an earlier format into today's."""
 
 import base64
 from typing import Any
@@ -11,6 +6,9 @@ from typing import Any
 import numpy as np
 
 from ptda.arrays import named_leaves
+
+Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
+"""A diagnoser's entry in the description, and its arrays."""
 
 
 def _array(packed: dict[str, Any]) -> np.ndarray:
@@ -28,8 +26,12 @@ def _tier(stored: dict[str, Any]) -> dict[str, Any]:
     return {"bands": bands | {"edges": front["bands"]}, "labels": list(stored["profiles"])}
 
 
-def migrated(stored: dict[str, Any]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The description and the arrays that today's format would hold."""
+def from_format_1(stored: dict[str, Any]) -> Stored:
+    """Its bearing, baselines and labelled faults carry over.
+
+    Its own bearing network only voted beside rules that are gone, so the pretrained network takes
+    the place of both. It kept no lines of the shaft, so it cannot find `rotor`.
+    """
     examples = stored["examples"]
     profiles = [
         [list(map(_profile, labelled)) for labelled in tier["profiles"].values()]
@@ -41,4 +43,12 @@ def migrated(stored: dict[str, Any]) -> tuple[dict[str, Any], dict[str, np.ndarr
         examples = examples | {"front": front}
     tiers = list(map(_tier, stored["tiers"]))
     unstated: Any = {"point": ["", "", ""], "thresholds": {}, "units": None, "machine_group": ""}
-    return stored | unstated | {"tiers": tiers, "examples": examples}, named_leaves(arrays)
+    entry = stored | unstated | {"tiers": tiers, "examples": examples}
+    return from_format_2(entry), named_leaves(arrays)
+
+
+def from_format_2(entry: dict[str, Any]) -> dict[str, Any]:
+    """Its baseline has no tones. Release 0.2.0 had only these weights."""
+    fastest = max((tier["bands"]["sample_rate"] for tier in entry["tiers"]), default=0)
+    baseline = {"sound": True, "shows_impacts": fastest >= 10_000}
+    return entry | baseline | {"origin": "15737447", "features": 1}

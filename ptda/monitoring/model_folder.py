@@ -11,22 +11,26 @@ import numpy as np
 from flax.traverse_util import unflatten_dict
 
 from ptda.arrays import Arrays, file_name, is_whole, read_arrays
-from ptda.diagnosis import format_1
-from ptda.diagnosis.diagnoser import Diagnoser, Tier
+from ptda.diagnosis.baseline import Baseline, Tier
+from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.examples import Examples
-from ptda.diagnosis.plant import Plant, Point
+from ptda.diagnosis.network import pretrained_name
 from ptda.diagnosis.profile import Averaged, Bands, Profile
-from ptda.diagnosis.rotor import ShaftLines
+from ptda.diagnosis.shaft import ShaftLines
 from ptda.diagnosis.thresholds import Thresholds
+from ptda.diagnosis.tones import Tones
 from ptda.errors import InputError
+from ptda.features import landmarks
 from ptda.features.gear import GearFrontEnd
 from ptda.files import json_bytes, read_json
 from ptda.model import load, stored_files
+from ptda.monitoring.model_formats import from_format_1, from_format_2
+from ptda.monitoring.plant import Plant, Point
 from ptda.output import Files, within
 from ptda.signal.bearing import Orders
 from ptda.signal.units import check_unit
 
-FORMAT = 2
+FORMAT = 3
 DESCRIPTION, ARRAYS = "diagnoser.json", "arrays"
 _REMEDY = "Give the `model` folder that `ptda diagnose` wrote, restore it, or diagnose again."
 
@@ -38,26 +42,32 @@ def _checksum(content: Any) -> str:
 def _stored(point: Point, diagnoser: Diagnoser) -> tuple[dict[str, Any], Files]:
     """One diagnoser's entry in the description, and the files that it names."""
     examples, network = diagnoser.examples, f"network-{uuid.uuid4().hex[:8]}"
+    baseline = diagnoser.baseline or Baseline(tiers=())
     profiles = [
         [[vars(profile) for profile in labelled] for labelled in tier.profiles.values()]
-        for tier in diagnoser.tiers
+        for tier in baseline.tiers
     ]
     arrays = Arrays.pack(
         {
             "weights": diagnoser.weights,
             "profiles": profiles,
             "means": examples and examples.means,
-            "shaft": list(diagnoser.shaft),
+            "shaft": list(baseline.shaft),
+            "tones": list(baseline.tones),
         }
     )
     entry = {
         "point": point,
         "orders": diagnoser.orders,
+        "origin": diagnoser.origin,
+        "features": landmarks.VERSION,
+        "sound": baseline.sound,
+        "shows_impacts": baseline.shows_impacts,
         "notes": diagnoser.notes,
         "thresholds": asdict(diagnoser.limits),
-        "units": diagnoser.unit and diagnoser.unit.name,
+        "units": baseline.unit and baseline.unit.name,
         "machine_group": diagnoser.machine_group,
-        "tiers": [{"bands": bands._asdict(), "labels": list(by)} for bands, by in diagnoser.tiers],
+        "tiers": [{"bands": bands._asdict(), "labels": list(by)} for bands, by in baseline.tiers],
         "examples": examples
         and {"front": asdict(examples.front), "network": network, "labels": examples.labels},
         "arrays": arrays.checksum,
@@ -114,12 +124,25 @@ def _tier(described: dict[str, Any], arrays: dict[str, Any]) -> Tier:
     return Tier(Bands(**bands), dict(zip(described["labels"], profiles)))
 
 
+def _baseline(stored: dict[str, Any], arrays: dict[str, Any]) -> Baseline:
+    return Baseline(
+        tiers=list(map(_tier, stored["tiers"], _listed(arrays["profiles"]))),
+        shaft=[ShaftLines(**lines) for lines in _listed(arrays.get("shaft", {}))],
+        tones=[Tones(**tones) for tones in _listed(arrays.get("tones", {}))],
+        unit=stored["units"] and check_unit(stored["units"]),
+        sound=stored["sound"],
+        shows_impacts=stored["shows_impacts"],
+    )
+
+
 def _diagnoser(folder: Path, stored: dict[str, Any], leaves: dict[str, np.ndarray]) -> Diagnoser:
+    """Weights that were trained on other features are left out, and the shipped ones serve."""
     arrays, examples = unflatten_dict(leaves, sep="/"), stored["examples"]
     return Diagnoser(
         orders=stored["orders"] and Orders(*stored["orders"]),
-        weights=arrays.get("weights"),
-        tiers=list(map(_tier, stored["tiers"], _listed(arrays.get("profiles", {})))),
+        baseline=_baseline(stored, arrays) if stored["tiers"] else None,
+        weights=arrays.get("weights") if stored["features"] == landmarks.VERSION else None,
+        origin=stored["origin"],
         examples=examples
         and Examples(
             GearFrontEnd(**examples["front"]),
@@ -129,22 +152,32 @@ def _diagnoser(folder: Path, stored: dict[str, Any], leaves: dict[str, np.ndarra
         ),
         notes=stored["notes"],
         limits=Thresholds(**stored["thresholds"]),
-        shaft=[ShaftLines(**lines) for lines in _listed(arrays.get("shaft", {}))],
-        unit=stored["units"] and check_unit(stored["units"]),
         machine_group=stored["machine_group"],
     )
 
 
 def load_plant(folder: Path) -> Plant:
-    """Open a folder of `plant_files`, or one of format 1."""
+    """Open a folder of `plant_files`, of any format."""
     if not folder.is_dir():
         raise InputError(f"There is no model folder {folder}. {_REMEDY}")
     stored = _read(folder)
     if stored["format"] == 1:
-        entries = [format_1.migrated(stored)]
+        entries = [from_format_1(stored)]
     else:
         entries = [
-            (entry, read_arrays(folder, ARRAYS, entry["arrays"], _REMEDY))
+            (
+                from_format_2(entry) if stored["format"] == 2 else entry,
+                read_arrays(folder, ARRAYS, entry["arrays"], _REMEDY),
+            )
             for entry in stored["diagnosers"]
         ]
     return {Point(*entry["point"]): _diagnoser(folder, entry, leaves) for entry, leaves in entries}
+
+
+def other_weights(plant: Plant) -> list[str]:
+    """A notice, if any of the plant is now read by weights that it was not made with."""
+    earlier = {d.origin for d in plant.values() if not d.weights} - {pretrained_name()}
+    notice = (
+        f"The model was made with the network {', '.join(sorted(earlier))}, but this ptda's is "
+    )
+    return [f"{notice}{pretrained_name()}, so verdicts may differ from its own."] * bool(earlier)

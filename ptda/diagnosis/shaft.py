@@ -1,24 +1,18 @@
-"""The shaft's first two harmonics, and whether they have risen over a baseline's."""
+"""The shaft's first two harmonics, and how far they have risen over a baseline's."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import periodogram
 
-from ptda.diagnosis.baseline import sureness
-from ptda.diagnosis.listening import Heard
 from ptda.diagnosis.thresholds import Thresholds
-from ptda.diagnosis.verdict import HEALTHY, ROTOR, UNKNOWN, Assessment
 from ptda.features.landmarks import MAINS_HZ, SPEED_REACH
 from ptda.io.recording import Recording
+from ptda.signal.units import Unit
+from ptda.signal.velocity import as_velocity
 
 HARMONICS = np.array([1, 2])
-MEANINGS = (
-    "first harmonic is up {:.0f} dB, which usually means unbalance, or a bent shaft",
-    "second harmonic is up {:.0f} dB, which usually means misalignment, or looseness",
-)
 SETTLED_REACH = 0.005
 """A speed that is measured, or that the signal has settled, is right to this share."""
 LINE_BINS, LINE_SHARE = 2, 0.004
@@ -27,14 +21,10 @@ CLEAR_DB = 25.0
 """In the search for the shaft a line counts up to this height, so that two beat one."""
 NOISE_MARGIN = 1.5
 """Noise within a line's width may add or take this many times its RMS."""
-NEGLIGIBLE_DB = 12.0
-"""A second harmonic counts from this far below the first. Fainter ones swing with the load."""
 STEEPEST_POWER = 5
 """Unbalance accelerates a housing with the speed to the fourth power, and more near resonance."""
-RESONANCE_DB = 12.0
-"""What a line may gain at a speed that the baseline lacks, by meeting a resonance."""
-SAME_SPEED, NEW_SPEED = 0.01, 0.06
-"""In log10 of the ratio. Between these, the allowances for another speed come in."""
+STEADY = 0.01
+"""Pieces whose speeds differ by less than this in log10, or 2%, are at one speed."""
 
 
 class ShaftLines(NamedTuple):
@@ -49,6 +39,12 @@ class ShaftLines(NamedTuple):
     speeds: np.ndarray
     power: np.ndarray
     noise: np.ndarray
+
+    def amplitudes(self, unit: Unit | None) -> np.ndarray:
+        """(2,) RMS, in mm/s if the unit is one of motion, and otherwise in the signal's own."""
+        if not (unit and unit.is_motion):
+            return np.sqrt(self.power.mean(0))
+        return np.sqrt(as_velocity(self.power, self.speeds[:, None] * HARMONICS, unit).mean(0))
 
 
 def _measure(piece: Recording, reach: float) -> tuple[float, np.ndarray, np.ndarray]:
@@ -71,45 +67,27 @@ def _measure(piece: Recording, reach: float) -> tuple[float, np.ndarray, np.ndar
     return float(found[0]), step * inside @ density, step * inside.sum(1) * mean_floor
 
 
-def shaft_lines(heard: Heard) -> ShaftLines:
-    """Measure each piece. Those of a steady recording are averaged into one point."""
-    settled = heard.loaded.known_speed or heard.moved != 1
-    reach = SETTLED_REACH if settled else SPEED_REACH
-    measured = [_measure(piece.faster(heard.moved), reach) for piece in heard.pieces]
+def shaft_lines(pieces: list[Recording], settled: bool) -> ShaftLines:
+    """Measure steady pieces, at a `settled` or a nominal speed. Those of one speed are averaged."""
+    measured = [_measure(piece, SETTLED_REACH if settled else SPEED_REACH) for piece in pieces]
     lines = ShaftLines(*map(np.array, zip(*measured)))
-    if np.ptp(np.log10([piece.shaft_hz for piece in heard.pieces])) > SAME_SPEED:
+    if np.ptp(np.log10([piece.shaft_hz for piece in pieces])) > STEADY:
         return lines
     return ShaftLines(*(values.mean(0, keepdims=True) for values in lines))
 
 
-def rise(lines: ShaftLines, baseline: Sequence[ShaftLines]) -> np.ndarray:
+def rise(lines: ShaftLines, baseline: Sequence[ShaftLines], limits: Thresholds) -> np.ndarray:
     """(2,) dB by which each harmonic exceeds the most that the baseline explains at its speed."""
     speeds, power, noise = map(np.concatenate, zip(*baseline))
     had = 20 * np.log10(np.sqrt(power) + NOISE_MARGIN * np.sqrt(noise))
-    had = np.maximum(had, had[:, :1] - NEGLIGIBLE_DB)
+    had = np.maximum(had, had[:, :1] - limits.faint_second_db)
     surely = np.sqrt(lines.power) - NOISE_MARGIN * np.sqrt(lines.noise)
     has = 20 * np.log10(np.maximum(surely, np.sqrt(lines.noise) / 2))
 
     ratios = np.log10(lines.speeds[:, None] / speeds[None])[..., None]
-    novelty = np.interp(np.abs(ratios), [SAME_SPEED, NEW_SPEED], [0, 1])
+    novelty = np.interp(np.abs(ratios), [limits.same_speed, limits.new_speed], [0, 1])
     # At another speed the second harmonic may meet what amplified the first, and the reverse.
-    explained = had + novelty * (had.max(1, keepdims=True) - had + RESONANCE_DB)
+    explained = had + novelty * (had.max(1, keepdims=True) - had + limits.resonance_db)
     explained += 20 * STEEPEST_POWER * ratios.clip(min=0)
-    nearest = np.abs(ratios) <= np.abs(ratios).min(1, keepdims=True) + SAME_SPEED
+    nearest = np.abs(ratios) <= np.abs(ratios).min(1, keepdims=True) + limits.same_speed
     return np.median(has - np.where(nearest, explained, -np.inf).max(1), 0)
-
-
-def with_rotor(found: Assessment, rises: np.ndarray, limits: Thresholds) -> Assessment:
-    """Add the finding for (2,) `rises` in dB. It is the verdict if no other fault is named."""
-    margins = rises - [limits.first_harmonic_db, limits.second_harmonic_db]
-    found = replace(found, rotor_db=float(rises[margins.argmax()]))
-    risen = [MEANINGS[n].format(rises[n]) for n in np.argsort(-margins) if margins[n] > 0]
-    if not risen:
-        return found
-    reason = f"Beyond what the speed explains, the shaft's {'; and its '.join(risen)}."
-    found = replace(found, findings=tuple(dict.fromkeys([*found.findings, ROTOR])))
-    if found.verdict not in (HEALTHY, UNKNOWN):
-        return replace(found, reason=f"{found.reason} {reason}")
-    if found.verdict == UNKNOWN:
-        reason += f" Besides: {found.reason}"
-    return replace(found, verdict=ROTOR, reason=reason, confidence=sureness(margins.max()))

@@ -1,0 +1,1 @@
+"""Each module answers one question about an `Analysis`, and knows of no other."""

@@ -1,0 +1,215 @@
+"""Is a bearing being struck? With its orders a fault is named, and without them its order given."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+from scipy.signal import welch
+
+from ptda.diagnosis.analysis import Analysis
+from ptda.diagnosis.findings import HEALTHY, UNKNOWN, Answer, Evidence, Finding
+from ptda.diagnosis.network import Opinion, Weights, opinion_of
+from ptda.diagnosis.thresholds import Thresholds
+from ptda.diagnosis.tones import USABLE
+from ptda.features.landmarks import FREE_COMBS, GUESSES, MAINS_HZ
+from ptda.signal.bearing import FAULTS
+
+PLOTTED_HARMONICS, PLOTTED_POINTS = 4.5, 1000
+CLEAR_DB = 10.0
+"""A line is counted in the evidence from this height, which noise seldom reaches."""
+LOW_BAND_HZ = 100, 1000
+"""Every recorder's filter passes this."""
+ANY_ORDER, OFF_THE_SHAFT = slice(-FREE_COMBS, None), slice(-1, None)
+"""Of the landmarks' combs."""
+
+
+def _evidence(analysis: Analysis, piece: int, combs: slice) -> Evidence:
+    """Of the tallest of some combs, in its best band, over orders of the settled speed."""
+    lines, found = analysis.lines[piece], analysis.landmarks[piece]
+    candidates = [
+        (10 * lines.at(lines.sharp[band], order * np.arange(1, 4)), order, band)
+        for order, band in zip(found.orders[combs], found.bands[combs])
+    ]
+    heights, order, band = max(candidates, key=lambda candidate: candidate[0].sum())
+    top_order = PLOTTED_HARMONICS * max(analysis.orders)
+    count = min(int(top_order * lines.revolutions), lines.sharp.shape[1])
+    pooled = -(-count // PLOTTED_POINTS)
+    shown = 10 * maximum_filter1d(lines.sharp[band, :count], pooled)[::pooled]
+    scale = 1 / analysis.moved
+    low, high = lines.edges[band] * analysis.pieces[piece].sample_rate
+    return Evidence(
+        orders=np.arange(len(shown), dtype=np.float32) * (pooled * scale / lines.revolutions),
+        heights_db=shown,
+        band_hz=(float(low), float(high)),
+        order=float(order * scale),
+        harmonics=int((heights > CLEAR_DB).sum()),
+        height_db=float(heights.mean()),
+    )
+
+
+def _best_piece(logits: np.ndarray, fault: int | None) -> int:
+    """Where a fault shows best; for None, where other impacts do."""
+    each = map(opinion_of, logits)
+    return int(np.argmax([o.abnormal if fault is None else o.probabilities[fault] for o in each]))
+
+
+def _fault_evidence(analysis: Analysis, logits: np.ndarray, fault: int) -> Evidence:
+    combs = slice(GUESSES * fault, GUESSES * (fault + 1))
+    return _evidence(analysis, _best_piece(logits, fault), combs)
+
+
+def _buzz_hz(analysis: Analysis, fault: int, evidence: Evidence, limits: Thresholds) -> int:
+    """Twice the mains frequency, if the impacts are at it as exactly as can be told; or else 0."""
+    piece = analysis.pieces[_best_piece(analysis.logits, fault)]
+    half_a_bin = piece.sample_rate / len(piece.signal) / 2
+    for buzz in 2 * np.array(MAINS_HZ):
+        if abs(evidence.order * piece.shaft_hz - buzz) <= limits.mains_drift * buzz + half_a_bin:
+            return int(buzz)
+    return 0
+
+
+def _fault(analysis: Analysis, logits: np.ndarray, fault: int, limits: Thresholds) -> Finding:
+    opinion, name = analysis.pooled(logits), FAULTS[fault]
+    evidence, chance = _fault_evidence(analysis, logits, fault), float(opinion.probabilities[fault])
+    if buzz := _buzz_hz(analysis, fault, evidence, limits):
+        reason = (
+            f"Impacts at order {evidence.order:.2f} fit the {name} order, but come at {buzz} Hz, "
+            "twice the mains frequency, as an electrical buzz does. Record at another speed."
+        )
+        return Finding(UNKNOWN, reason, chance, evidence)
+    reason = (
+        f"Impacts at order {evidence.order:.2f} fit the {name} order: {evidence.harmonics} of "
+        f"3 harmonics stand clear, at {evidence.height_db:.0f} dB on average. Their level is "
+        f"about {opinion.severities[fault]:+.0f} dB against the machine's noise."
+    )
+    return Finding(name, reason, chance, evidence)
+
+
+def _probable(opinion: Opinion, shipped: Opinion, limits: Thresholds) -> list[int]:
+    """The faults that can be named, the likeliest first.
+
+    Other impacts or a wrong speed can mimic a fault, so the likelier they are, the more it needs.
+    That holds too for impacts which an adapted network has learned to be normal.
+    """
+    rival = max(opinion.abnormal, shipped.abnormal, opinion.wrong_speed)
+    needed = min(limits.named + (1 - limits.named) * rival, limits.certain)
+    chances = opinion.probabilities
+    return [int(fault) for fault in np.argsort(-chances) if chances[fault] >= needed]
+
+
+def _doubt(analysis: Analysis, logits: np.ndarray, suspicion: float, limits: Thresholds) -> Finding:
+    """For impacts that are too likely to pass, but that no fault explains."""
+    opinion = analysis.pooled(logits)
+    likeliest, chance = int(opinion.probabilities.argmax()), opinion.probabilities.max()
+    if opinion.wrong_speed > max(chance, opinion.abnormal):
+        reason = f"The signal may not fit {analysis.rpm:.0f} rpm. Check the speed."
+        return Finding(UNKNOWN, reason, suspicion)
+    if opinion.abnormal > chance:
+        evidence = _evidence(analysis, _best_piece(logits, None), ANY_ORDER)
+        reason = "There seem to be impacts that fit none of this bearing's faults. "
+        reason += f"The strongest harmonics are of order {evidence.order:.2f}."
+        reason += " Check the speed." * (opinion.wrong_speed >= limits.named)
+        return Finding(UNKNOWN, reason, suspicion, evidence)
+    evidence = _fault_evidence(analysis, logits, likeliest)
+    reason = f"Lines at order {evidence.order:.2f} may be a fault of the {FAULTS[likeliest]} kind, "
+    return Finding(UNKNOWN, reason + "but are too doubtful to name it.", suspicion, evidence)
+
+
+def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Thresholds) -> Answer:
+    logits, shipped = analysis.logits, analysis.opinion
+    # Adapting may teach the network what is normal, but never to pass a fault that it would name.
+    if adapted:
+        own = analysis.logits_of(adapted)
+        hides = set(_probable(shipped, shipped, limits)) - set(
+            _probable(analysis.pooled(own), shipped, limits)
+        )
+        logits = logits if hides else own
+    opinion = analysis.pooled(logits)
+    chances, faults = opinion.probabilities, _probable(opinion, shipped, limits)
+    suspicion = min(float(chances.max()) + opinion.abnormal + opinion.wrong_speed, 1)
+    findings = tuple(_fault(analysis, logits, fault, limits) for fault in faults)
+    if not findings and suspicion >= limits.suspect:
+        findings = (_doubt(analysis, logits, suspicion, limits),)
+    voted = np.where(opinion.votes.max(1) >= limits.named, opinion.votes.argmax(1), -1)
+    measures = {
+        "evidence": _fault_evidence(analysis, logits, int(chances.argmax())),
+        "probabilities": dict(zip(FAULTS, chances.tolist())),
+        "severities": dict(zip(FAULTS, opinion.severities.tolist())),
+        "abnormal": opinion.abnormal,
+        "network": FAULTS[faults[0]] if faults else HEALTHY,
+        "agreement": float((voted == (faults[0] if faults else -1)).mean()),
+    }
+    checked = "impacts, at this bearing's orders and at any other"
+    return Answer(findings, checked, confidence=1 - suspicion, measures=measures)
+
+
+def _without_bearing(analysis: Analysis, rattle_is_known: bool, limits: Thresholds) -> Answer:
+    train, opinion = analysis.train, analysis.opinion
+    like_a_fault = train.chance >= limits.named
+    evidence = _evidence(analysis, train.piece, OFF_THE_SHAFT if like_a_fault else ANY_ORDER)
+    suspicion = min(max(train.chance, float(opinion.probabilities.max())) + opinion.abnormal, 1)
+    findings: tuple[Finding, ...] = ()
+    if like_a_fault:
+        reason = f"A train of impacts at order {evidence.order:.2f} is like a bearing's fault. "
+        findings = (Finding(UNKNOWN, reason + "Give the bearing to name it.", suspicion, evidence),)
+    elif (
+        opinion.abnormal >= limits.beyond_rattle
+        or suspicion >= limits.suspect
+        and not rattle_is_known
+    ):
+        reason = f"There seem to be impacts, the strongest of order {evidence.order:.2f}."
+        findings = (Finding(UNKNOWN, reason, suspicion, evidence),)
+    return Answer(
+        findings,
+        checked="impacts at any order",
+        skipped="faint faults at a bearing's own orders (no bearing)",
+        confidence=1.0 if rattle_is_known else 1 - suspicion,
+        measures={"evidence": evidence, "abnormal": suspicion},
+    )
+
+
+def too_narrow(analysis: Analysis, limits: Thresholds) -> str:
+    """How the recording falls short of the bandwidth, if it does."""
+    rate = analysis.sample_rate
+    if USABLE * rate < 0.97 * limits.bandwidth_hz:  # 10 kHz is as good as 10,240 Hz.
+        return f"it ends at {USABLE * rate:.0f} Hz"
+    piece = max(analysis.pieces, key=lambda piece: piece.turns)
+    size = min(len(piece.signal), int(rate / LOW_BAND_HZ[0]))
+    hertz, power = welch(piece.signal[:, 0].astype(float), piece.sample_rate, nperseg=size)
+    low, high = (
+        np.median(np.interp(np.linspace(*band), hertz, power))
+        for band in (LOW_BAND_HZ, (0.75 * limits.bandwidth_hz, limits.bandwidth_hz))
+    )
+    filtered = high < low * 10 ** (-limits.filtered_db / 10)
+    return f"it was filtered below {limits.bandwidth_hz:.0f} Hz" if filtered else ""
+
+
+def detect(
+    analysis: Analysis,
+    limits: Thresholds,
+    adapted: Weights | None = None,
+    rattle_is_known: bool = False,
+    optional: bool = False,
+) -> Answer:
+    """Look for impacts.
+
+    Args:
+        analysis, limits: as for every detector.
+        adapted: the network as trained on the machine's sound baseline.
+        rattle_is_known: there is such a baseline, so impacts unlike a bearing's are judged by it.
+        optional: a recording that is too narrow for impacts may still be healthy.
+    """
+    if analysis.bearing:
+        answer = _with_bearing(analysis, adapted, limits)
+    else:
+        answer = _without_bearing(analysis, rattle_is_known, limits)
+    if not (shortfall := too_narrow(analysis, limits)):
+        return answer
+    if optional:
+        return replace(answer, checked="", skipped=f"a bearing's impacts ({shortfall})")
+    cause = (
+        f"A bearing's impacts may not show in this recording, since {shortfall}. Record "
+        f"acceleration up to {limits.bandwidth_hz:.0f} Hz or more, which takes "
+        f"{limits.bandwidth_hz / USABLE:.0f} samples a second."
+    )
+    return replace(answer, checked="", cannot_tell=cause)

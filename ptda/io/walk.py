@@ -1,0 +1,79 @@
+"""Reads the rows of a listing, each file once and one at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from ptda.errors import InputError
+from ptda.io.channels import Contents
+from ptda.io.readers import read_channels
+from ptda.io.reading import Reading, read_contents
+from ptda.io.selection import Listing
+from ptda.io.table import MAX_ROWS, Row
+from ptda.progress import progress_bar
+
+
+class Visit(NamedTuple):
+    """One sensor of one row.
+
+    Attributes:
+        place: of that row in the listing.
+        row: with its sensor and label settled.
+        contents: of its file; None if that cannot be read, for the `cause`.
+        siblings: how many sensors the row stood for.
+    """
+
+    place: int
+    row: Row
+    contents: Contents | None
+    cause: str = ""
+    siblings: int = 1
+
+    def read(self) -> Reading:
+        """Raises `InputError` with the cause, if it cannot be used."""
+        if self.contents is None:
+            raise InputError(self.cause)
+        return read_contents(self.row, self.contents)
+
+
+def _sensor_rows(row: Row, contents: Contents) -> list[Row]:
+    if not row.every_channel:
+        return [row]
+    taken = [contents.named(name) for name in (row.tacho, row.speed) if name]
+    names = [channel.name for channel in contents.sensors(taken)]
+    return [replace(row, channel=name, sensor=name) for name in names] or [row]
+
+
+def _visits(file: Path, rows: Sequence[tuple[int, Row]]) -> list[Visit]:
+    try:
+        contents = read_channels(file)
+        each = [(place, _sensor_rows(row, contents)) for place, row in rows]
+    except (InputError, OSError) as error:
+        return [Visit(place, row, None, str(error)) for place, row in rows]
+    return [Visit(place, row, contents, "", len(own)) for place, own in each for row in own]
+
+
+def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
+    """The rows that the listing has labelled, or else the others.
+
+    Among those others, a sensor's baseline comes before the rest of its rows.
+    """
+    rows = [(place, row) for place, row in enumerate(listing.rows) if bool(row.label) == labelled]
+    baseline = 0 if labelled else listing.baseline
+    first = {row.file: place for place, row in reversed(rows)}
+    rows.sort(key=lambda item: (baseline and item[1].when, first[item[1].file]))
+    seen: Counter[tuple[str, str]] = Counter()
+    with progress_bar("Labelled recordings" if labelled else "Diagnosing", len(rows)) as advance:
+        for file, group in groupby(rows, lambda item: item[1].file):
+            for visit in _visits(file, list(group)):
+                seen[sensor := (visit.row.machine, visit.row.sensor)] += 1
+                if seen.total() > MAX_ROWS:
+                    raise InputError(
+                        f"That is past the limit of {MAX_ROWS:,} files times channels."
+                    )
+                is_early = seen[sensor] <= baseline and visit.contents is not None
+                yield visit._replace(row=replace(visit.row, label="healthy")) if is_early else visit
+                advance(1 / visit.siblings)

@@ -1,0 +1,1 @@
+"""Many recordings: sensors, their trends, and what to do."""

@@ -1,0 +1,93 @@
+"""Whether each finding of a point is an alarm, and since when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ptda.diagnosis.findings import INCONCLUSIVE, ROTOR, UNKNOWN, UNREADABLE
+from ptda.monitoring.persistence import CONFIRMING, Episode, latest_episode
+from ptda.monitoring.plant import Point
+from ptda.monitoring.series import Series
+from ptda.signal.bearing import FAULTS
+
+ALARM, OVERDUE, WATCH, HEARD, CLEARED, OK = "alarm", "overdue", "watch", "heard", "cleared", "ok"
+SILENT = UNREADABLE, INCONCLUSIVE, OVERDUE
+"""The sensor tells nothing now, and someone must see to it."""
+STATUSES = (ALARM, *SILENT, WATCH, HEARD, CLEARED, OK)
+"""The most urgent first."""
+DOUBTS = 5, 6
+"""A sound machine is often `unknown` now and then, so that persists only in so many of so many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """A fault, or `unknown`, at one point.
+
+    Attributes:
+        series: of that point.
+        name: as a verdict.
+        status: one of `STATUSES`.
+        rows: those of the series that show it, from its onset.
+        persists: it is confirmed by the recordings that follow its first.
+        nearest: the point that hears it most strongly, if several hear it.
+        rivals: other points that hear it about as strongly.
+    """
+
+    series: Series
+    name: str
+    status: str
+    rows: pd.DataFrame
+    persists: bool
+    nearest: Point | None = None
+    rivals: tuple[Point, ...] = ()
+
+    @property
+    def column(self) -> str:
+        """Where its severity is."""
+        return f"{self.name}_db" if self.name in (*FAULTS, ROTOR) else "level_db"
+
+    @property
+    def severity_db(self) -> float:
+        """The highest that it has held, since damage does not heal."""
+        values = self.rows[self.column].dropna()
+        held = min(CONFIRMING, len(values)) if self.series.is_timed and len(values) else 1
+        return float(values.rolling(held).median().max())
+
+
+def _trend(series: Series, name: str, shown: np.ndarray) -> Trend | None:
+    rows = series.told
+    if not series.is_timed or len(rows) < CONFIRMING:  # Nothing can show a recording to be odd.
+        return Trend(series, name, ALARM, rows[shown], persists=False)
+    # A recording speaks against a finding only if it had every check that those showing it had.
+    never_checked = frozenset.intersection(*rows["unchecked"][shown])
+    absent = ~shown & rows["unchecked"].map(never_checked.issuperset).to_numpy(bool)
+    if name == UNKNOWN:
+        episode = latest_episode(shown, absent, *DOUBTS)
+        too_high = rows["too_high"][-2:].all() or rows["zone"].iloc[-1] == "D"
+        recent = shown[-CONFIRMING:].all() or too_high
+    else:
+        absent &= (rows["verdict"] != UNKNOWN).to_numpy()
+        episode, recent = latest_episode(shown, absent), shown[-2:].all()
+    if recent and (episode is None or episode.over):  # There has been no time to confirm it more.
+        episode = Episode(len(shown) - int(np.r_[shown[::-1], False].argmin()), over=False)
+    if episode is None or episode.over:
+        undenied = np.flatnonzero(shown | absent)[-1]
+        if shown[undenied]:
+            return Trend(series, name, WATCH, rows.iloc[[undenied]], persists=False)
+    if episode is None:
+        return None
+    since = rows[episode.start :][shown[episode.start :]]
+    return Trend(series, name, CLEARED if episode.over else ALARM, since, persists=True)
+
+
+def trends_of(series: Series) -> list[Trend]:
+    """A velocity that is too high counts as `unknown`, whatever else its recording shows."""
+    rows = series.told
+    each = [
+        (*faults, UNKNOWN) if verdict == UNKNOWN or too_high else faults
+        for verdict, faults, too_high in zip(rows["verdict"], rows["faults"], rows["too_high"])
+    ]
+    names = dict.fromkeys(name for found in each for name in found)
+    trends = [_trend(series, name, np.array([name in found for found in each])) for name in names]
+    return [trend for trend in trends if trend]
