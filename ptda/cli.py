@@ -171,10 +171,9 @@ def predict(
     """Diagnose new recordings without training."""
     reuse_compilations()
     from ptda.commands import Job
-    from ptda.monitoring.model_folder import load_plant
 
     job = Job(_recordings(files, context.params), out, overwrite, exact_rpm, fail_on=fail_on or ())
-    _show(job.predict(load_plant(model)), out, as_json)
+    _show(job.predict(model), out, as_json)
 
 
 @app.command()

@@ -12,7 +12,6 @@ from ptda.diagnosis.learning import Training
 from ptda.diagnosis.specification import Bearing, bearing_names
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
-from ptda.files import PathLike, check_writable, claim
 from ptda.io.selection import Listing, Recordings, select
 from ptda.monitoring.model_folder import (
     DESCRIPTION,
@@ -21,11 +20,11 @@ from ptda.monitoring.model_folder import (
     plant_files,
     stored_plant_files,
 )
-from ptda.monitoring.plant import Plant, complete
+from ptda.monitoring.plant import complete
 from ptda.monitoring.survey import diagnose_all, predict_all
-from ptda.output import Output, within
-from ptda.report import recognition
 from ptda.report.results import FILES, Results, alarm_names
+from ptda.storage.files import PathLike, check_writable, claim, sha256
+from ptda.storage.output import Output, within
 from ptda.training.config import Config
 from ptda.training.inputs import check_seeds
 
@@ -34,8 +33,7 @@ _NOTHING = "there is nothing to diagnose. Leave `label` empty in the rows that y
 
 
 def _vouched(folder: Path) -> list[str]:
-    model = [f"model/{name}" for name in stored_plant_files(folder / "model")]
-    return model + recognition.diagnosis_files(folder)
+    return [f"model/{name}" for name in stored_plant_files(folder / "model")]
 
 
 @dataclass(frozen=True)
@@ -89,28 +87,45 @@ class Job:
                 output.write(files, outdated=earlier, withdrawn=FILES)
         return results
 
-    def predict(self, plant: Plant) -> Results:
-        """Judge the unlabelled rows with a stored plant."""
+    def predict(self, model: Path) -> Results:
+        """Judge the unlabelled rows with a stored model."""
+        plant, made_by = load_plant(model), sha256(model / DESCRIPTION)
         listing = self._listing(())
         labels = {label for d in plant.values() if d.examples for label in d.examples.labels}
         failing = alarm_names(self.fail_on, labels)
         output = self._output(listing, FILES)
+        if output:
+            _check_no_other_model(output, made_by)
         diagnoses = predict_all(listing, plant)
         results = Results.of(diagnoses, listing.notices + other_weights(plant), failing)
         if output:
             with claim(output.folder):
                 _check(output, FILES, self.overwrite)
+                _check_no_other_model(output, made_by)
                 output.write(results.files(self.simulated), withdrawn=FILES)
         return results
 
 
 def _check(output: Output, names: Collection[str], overwrite: bool) -> None:
     """Refuse what is not ptda's to replace, and earlier results unless that was asked for."""
+    if (model := output.folder / "model").is_symlink():
+        raise InputError(
+            f"{model} is a link, so its model could come to stand beside another's verdicts. "
+            "Remove the link, or choose another folder."
+        )
     output.check(names)
     if not overwrite and (found := [name for name in names if (output.folder / name).exists()]):
         raise InputError(
             f"{output.folder} already holds {', '.join(found)}. Choose another folder, or ask for "
             "--overwrite."
+        )
+
+
+def _check_no_other_model(output: Output, checksum: str) -> None:
+    if (output.folder / _MODEL).is_file() and sha256(output.folder / _MODEL) != checksum:
+        raise InputError(
+            f"{output.folder} holds another model, which these verdicts would seem to be from. "
+            "Choose another folder."
         )
 
 
@@ -163,7 +178,7 @@ def predict(
 
     Nothing is trained. It writes and returns what `diagnose` does, but for the model.
     """
-    return Job(table, out, overwrite, exact_rpm).predict(load_plant(Path(model))).warned()
+    return Job(table, out, overwrite, exact_rpm).predict(Path(model)).warned()
 
 
 def demo(out: PathLike, *, overwrite: bool = False) -> Results:

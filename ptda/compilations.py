@@ -1,10 +1,8 @@
 """The command line's cache of compiled programs, kept small and sound."""
 
-import atexit
 import os
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +19,6 @@ def _entries(folder: Path) -> dict[Path, str]:
     """JAX's entries in a folder, and the program that each is of."""
     found = {path: _ENTRY.fullmatch(path.name) for path in folder.glob("*-cache")}
     return {path: match["program"] for path, match in found.items() if match}
-
-
-def trim(folder: Path, limit: int) -> None:
-    """Remove the entries that were used longest ago, until the rest fit in `limit` bytes."""
-    with suppress(OSError):  # Another process may be trimming too.
-        facts = {path: path.stat() for path in _entries(folder)}
-        excess = sum(fact.st_size for fact in facts.values()) - limit
-        for path in sorted(facts, key=lambda p: max(facts[p].st_atime, facts[p].st_mtime)):
-            if excess > 0:
-                path.unlink()
-                excess -= facts[path].st_size
 
 
 def _drop_unreadable_entries(folder: Path) -> None:
@@ -55,9 +42,9 @@ def reuse_compilations() -> None:
     import jax
 
     jax.config.update("jax_persistent_cache_min_compile_time_secs", SHORTEST_SECONDS)
-    folder = platformdirs.user_cache_path("ptda") / "compiled"
+    folder = platformdirs.user_cache_path("ptda") / "programs"
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not os.environ.get("JAX_COMPILATION_CACHE_DIR") and os.access(nearest, os.W_OK):
         jax.config.update("jax_compilation_cache_dir", str(folder))
+        jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
         _drop_unreadable_entries(folder)
-        atexit.register(trim, folder, MAX_BYTES)

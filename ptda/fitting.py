@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ptda.errors import InputError
-from ptda.files import PathLike
 from ptda.methods.base import Method
 from ptda.model import Model
 from ptda.progress import progress_bar
 from ptda.recipes import get_method, make_config
+from ptda.storage.files import PathLike
 from ptda.training.config import ConfigChanges
 from ptda.training.inputs import check_coefficients, check_inputs, check_labels, check_seeds
 from ptda.training.prediction import class_shares

@@ -10,16 +10,7 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ptda.arrays import (
-    Arrays,
-    file_name,
-    first_difference,
-    is_whole,
-    read_arrays,
-    unpack,
-)
 from ptda.errors import InputError
-from ptda.files import PathLike, json_bytes, read_json, versions
 from ptda.methods.base import UNKNOWN, Method
 from ptda.model_formats import (
     FORMAT,
@@ -28,8 +19,17 @@ from ptda.model_formats import (
     stored_backbone,
     stored_method,
 )
-from ptda.output import Files, Output
 from ptda.recipes import get_recipe
+from ptda.storage.arrays import (
+    Arrays,
+    file_name,
+    first_difference,
+    is_whole,
+    read_arrays,
+    unpack,
+)
+from ptda.storage.files import PathLike, json_bytes, lock, read_json, versions
+from ptda.storage.output import Files, Output
 from ptda.training import own_parts
 from ptda.training.config import Config
 from ptda.training.inputs import check_inputs
@@ -105,6 +105,10 @@ class Model:
         inputs = check_inputs("x", x, self.input_shape)
         each = [predict_run(self.network, run.learned, inputs) for run in self.runs]
         result = Prediction(*map(np.stack, zip(*each)))
+        if len(
+            lost := np.flatnonzero(~np.isfinite(result.probabilities[~self.diverged]).all((0, 2)))
+        ):
+            raise InputError(f"x is far off the scale that was trained on, first in row {lost[0]}.")
         result.labels[self.diverged] = UNKNOWN
         result.probabilities[self.diverged] = np.nan
         return result
@@ -143,9 +147,13 @@ class Model:
         """
         output = Output(Path(folder), stored_files)
         output.check([DESCRIPTION])
-        if (output.folder / DESCRIPTION).exists() and not overwrite:
-            raise InputError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
-        output.write(self.files(), outdated=stored_files(output.folder))
+        output.folder.mkdir(parents=True, exist_ok=True)
+        with lock(output.folder, "model"):
+            if (output.folder / DESCRIPTION).exists() and not overwrite:
+                raise InputError(
+                    f"{folder} already holds a model. Pass overwrite=True to replace it."
+                )
+            output.write(self.files(), outdated=stored_files(output.folder))
 
 
 def stored_files(folder: Path) -> list[str]:

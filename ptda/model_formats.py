@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ptda.arrays import named_leaves
 from ptda.methods import asy_wlb
 from ptda.methods.base import Method, most_likely, most_likely_or_unknown
 from ptda.methods.plain import SOURCE_ONLY
 from ptda.networks.backbone import UNBOUNDED
+from ptda.storage.arrays import named_leaves
 
 FORMAT = 3
 WITH_UNKNOWN_LOGIT = replace(

@@ -13,7 +13,7 @@ import ptda
 from ptda.cli import repeat_options
 from tests.helpers import ROOT, finish, start
 
-LAYERS = """errors files output arrays compilations progress signal simulation losses clustering
+LAYERS = """errors conversion storage compilations progress signal simulation losses clustering
 networks methods training io features data recipes model_formats model fitting
  benchmark diagnosis monitoring report
 commands cli __main__""".split()

@@ -12,7 +12,7 @@ import pytest
 
 import ptda
 from ptda.cli import main
-from ptda.training import checkpoint
+from ptda.storage import checkpoint
 from tests.diagnosis.test_diagnose import FOREIGN, write
 from tests.helpers import FIXTURES, TOY, machine, toy
 

@@ -9,8 +9,8 @@ import numpy as np
 from ptda.benchmark.draws import Draw
 from ptda.benchmark.metrics import class_columns, confusion, scores
 from ptda.benchmark.selection import score_outcome
-from ptda.files import versions
 from ptda.methods.base import UNKNOWN, Method
+from ptda.storage.files import versions
 from ptda.training.prediction import predict_run
 from ptda.training.runner import Outcome
 from ptda.training.state import Network

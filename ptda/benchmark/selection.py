@@ -10,6 +10,7 @@ from scipy.special import entr, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize, scale
 
+from ptda.conversion import as_array
 from ptda.errors import InputError, require_choice
 from ptda.model import Model
 from ptda.training.inputs import check_inputs
@@ -103,9 +104,13 @@ def select(
             "weighted_risk" (importance-weighted).
     """
     require_choice("scorer", scorer, SCORERS)
-    if not isinstance(models, Sequence) or not models:
-        raise InputError("select needs a list of models.")
-    labels, rows = np.asarray(source_y), []
+    if (
+        not isinstance(models, Sequence)
+        or not models
+        or not all(isinstance(m, Model) for m in models)
+    ):
+        raise InputError("select needs a list of models. Open a stored one with ptda.load.")
+    labels, rows = as_array(source_y), []
     for model in models:
         source = check_inputs("source_x", source_x, model.input_shape)
         target = check_inputs("target_x", target_x, model.input_shape)

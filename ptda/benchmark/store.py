@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ptda.arrays import Arrays, file_name, read_arrays
 from ptda.errors import InputError
-from ptda.files import PathLike, csv_bytes, lock, read_json, staged, versions, write_json
-from ptda.output import Output
+from ptda.storage.arrays import Arrays, file_name, read_arrays
+from ptda.storage.files import PathLike, csv_bytes, lock, read_json, staged, versions, write_json
+from ptda.storage.output import Output
 
 FORMAT = 2
 RESULTS = "results.csv"

@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ptda.arrays import digest
 from ptda.benchmark.definitions import BENCHMARKS
 from ptda.benchmark.draws import Draw, drawn, shuffled
 from ptda.benchmark.preparation import Preparation, Windows, prepare
@@ -22,6 +21,7 @@ from ptda.errors import InputError, require_choice
 from ptda.methods.base import UNKNOWN
 from ptda.progress import progress_bar
 from ptda.recipes import get_recipe
+from ptda.storage.arrays import digest
 
 _PREPARED: dict[str, tuple[Windows, Windows]] = {}
 """The latest benchmark's inputs, since a study runs sweep after sweep on the same ones."""

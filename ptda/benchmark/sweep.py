@@ -16,11 +16,11 @@ from ptda.benchmark.runs import Run, score_run
 from ptda.benchmark.suites import OwnTasks, Suite, named_suite
 from ptda.benchmark.task import Task
 from ptda.errors import InputError, require_choice
-from ptda.files import PathLike, claim
 from ptda.methods.base import Method
 from ptda.networks.backbone import REVISIONS
 from ptda.progress import Advance, progress_bar
 from ptda.recipes import get_method, given, make_config
+from ptda.storage.files import PathLike, claim, remove_stale
 from ptda.training import own_parts
 from ptda.training.config import Config
 from ptda.training.inputs import check_coefficients, check_seeds
@@ -230,6 +230,7 @@ def run_sweep(sweep: Sweep, out: PathLike, callback: Callback | None = None) -> 
             # Runs can take hours, longer than a collective operation would wait.
             while missing(range(count)):
                 time.sleep(1)
+            remove_stale(job.folder / "runs")
         finally:
             table = store.write_results(job.folder)
     return table

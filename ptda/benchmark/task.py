@@ -1,11 +1,13 @@
 """A task as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ptda.conversion import as_array
 from ptda.errors import InputError
 from ptda.methods.base import UNKNOWN
 from ptda.training.inputs import check_inputs, check_labels
@@ -23,7 +25,7 @@ class Task:
         target_x: samples of the same shape, to adapt to.
         test_x: samples of the same shape, to score on.
         test_y: their labels; -1 is a class that the source lacks.
-        classes: the C names; by default the numbers.
+        classes: the C names, by default the numbers. They may be given as a dict, either way round.
     """
 
     name: str
@@ -42,7 +44,7 @@ class Task:
         target_x: ArrayLike,
         test_x: ArrayLike,
         test_y: ArrayLike,
-        classes: Sequence[str] = (),
+        classes: Sequence[str] | Mapping[Any, Any] = (),
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise InputError("A task's first argument is its name, as text.")
@@ -62,7 +64,14 @@ class Task:
         vars(self).update(zip(self.__dataclass_fields__, values))
 
 
-def _check_names(classes: Sequence[str], count: int) -> tuple[str, ...]:
+def _check_names(classes: Sequence[str] | Mapping[Any, Any], count: int) -> tuple[str, ...]:
+    if isinstance(classes, Mapping):
+        by_number = classes if 0 in classes else {number: name for name, number in classes.items()}
+        if set(by_number) != set(range(count)):
+            raise InputError(f"classes needs a name for each of 0..{count - 1}, not {classes}.")
+        classes = [by_number[number] for number in range(count)]
+    elif isinstance(classes, Set | str):
+        raise InputError("classes needs a list of names, in the order of their labels.")
     names = tuple(map(str, classes if len(classes) else range(count)))
     columns = {name.replace(" ", "_") for name in names}
     if len(names) != count or len(columns) != count or "unknown" in names:
@@ -71,7 +80,7 @@ def _check_names(classes: Sequence[str], count: int) -> tuple[str, ...]:
 
 
 def _check_truth(test_y: ArrayLike, count: int, classes: int) -> np.ndarray:
-    truth = np.asarray(test_y)
+    truth = as_array(test_y)
     if truth.shape != (count,):
         raise InputError(f"test_y needs one label a sample, shape ({count},), not {truth.shape}.")
     if truth.dtype.kind not in "biuf" or not np.isin(truth, range(UNKNOWN, classes)).all():

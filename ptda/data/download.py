@@ -3,18 +3,23 @@
 import csv
 import os
 import time
+from functools import cache
 from http import HTTPStatus
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
 import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
 from ptda.errors import InputError
-from ptda.files import sha256, staged
+from ptda.storage.files import lock, remove_stale, sha256, staged
 
 OTTAWA_LISTING = "https://data.mendeley.com/public-api/datasets/v43hmbwxpm"
+OTTAWA_VERSION = 2
+"""That of the catalogue's checksums. Unasked, Mendeley lists the newest."""
 NOT_DOWNLOADED = {
     "sq_gearbox": (12800, 1800),
     "mfs": (25600, 2388),
@@ -26,6 +31,8 @@ NOT_DOWNLOADED = {
 ATTEMPTS = 4
 """A download ends after this many attempts in a row that get no further."""
 PAUSE_SECONDS = 1.0
+LONGEST_WAIT_SECONDS = 300
+"""A server that asks for a longer pause is not waited for."""
 TIMEOUT_SECONDS = 30
 BLOCK_BYTES = 2**14
 MAX_DOWNLOAD_BYTES = 2**29
@@ -63,11 +70,29 @@ def data_folder() -> Path:
     return Path(os.environ.get("PTDA_DATA") or platformdirs.user_cache_dir("ptda")).expanduser()
 
 
-def _listed_address(name: str) -> str:
-    listing = requests.get(OTTAWA_LISTING, headers=_HEADERS, timeout=TIMEOUT_SECONDS)
+def _listing(address: str, **query: Any) -> Any:
+    listing = requests.get(address, query, headers=_HEADERS, timeout=TIMEOUT_SECONDS)
     listing.raise_for_status()
-    found = {item["filename"]: item["content_details"] for item in listing.json()["files"]}
-    return str(found[name]["download_url"])
+    return listing.json()
+
+
+@cache
+def _addresses(listing: str) -> dict[str, str]:
+    """Of each of Ottawa's files, which lie in a folder for each class."""
+    folders = [folder["id"] for folder in _listing(f"{listing}/folders/{OTTAWA_VERSION}")]
+    pages = [_listing(f"{listing}/files", folder_id=id_, version=OTTAWA_VERSION) for id_ in folders]
+    return {
+        item["filename"]: item["content_details"]["download_url"] for page in pages for item in page
+    }
+
+
+def _asked_pause(error: requests.RequestException) -> float:
+    """The seconds in a `Retry-After`, which may be a date; 0 if there is none."""
+    asked = "" if error.response is None else error.response.headers.get("Retry-After", "")
+    try:
+        return Retry().parse_retry_after(asked)
+    except InvalidHeader:
+        return 0.0
 
 
 def _append_rest(address: str, partial: Path) -> None:
@@ -97,12 +122,14 @@ def _download(entry: Entry, partial: Path) -> None:
     furthest = fruitless = 0
     while True:
         try:
-            _append_rest(entry.url or _listed_address(entry.file), partial)
-            cause = "its checksum is wrong"
+            _append_rest(entry.url or _addresses(OTTAWA_LISTING)[entry.file], partial)
+            cause, asked = "its checksum is wrong", 0.0
         except requests.RequestException as error:
             cause = str(error) if isinstance(error, requests.HTTPError) else type(error).__name__
             if _is_lasting(error):
                 raise InputError(cause) from error
+            if (asked := _asked_pause(error)) > LONGEST_WAIT_SECONDS:
+                raise InputError(f"the server asks to be left alone for {asked:.0f} s") from error
         if sha256(partial) == entry.sha256:
             return
         size = partial.stat().st_size
@@ -110,7 +137,7 @@ def _download(entry: Entry, partial: Path) -> None:
         furthest = max(furthest, size)
         if fruitless == ATTEMPTS:
             raise InputError(cause)
-        time.sleep(fruitless * PAUSE_SECONDS)
+        time.sleep(max(fruitless * PAUSE_SECONDS, asked))
 
 
 def fetch(entry: Entry) -> Path:
@@ -123,10 +150,15 @@ def fetch(entry: Entry) -> Path:
         raise InputError(
             f"ptda cannot download {entry.file}. Put it in {folder}; see docs/data.md."
         )
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with staged(folder / entry.file, b"") as partial:
-            _download(entry, partial)
-            return partial.replace(folder / entry.file)
+        with lock(data_folder(), entry.dataset):
+            remove_stale(folder)
+            if not (folder / entry.file).exists():  # Another process may have fetched it by now.
+                with staged(folder / entry.file, b"") as partial:
+                    _download(entry, partial)
+                    partial.replace(folder / entry.file)
+        return folder / entry.file
     except (InputError, KeyError) as error:
         cause = error if isinstance(error, InputError) else "the listing lacks it"
         raise InputError(

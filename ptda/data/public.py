@@ -9,11 +9,11 @@ import pandas as pd
 
 from ptda.data.download import NOT_DOWNLOADED, Entry, catalogue, data_folder, fetch
 from ptda.errors import InputError, require_choice
-from ptda.files import sha256
 from ptda.io.readers import read_channels
 from ptda.io.recording import Recording
 from ptda.signal.bearing import Orders, fault_orders
 from ptda.signal.tachometer import shaft_angle
+from ptda.storage.files import sha256
 
 _6205 = Orders(inner=5.4152, outer=3.5848, ball=4.7135, cage=0.3983)
 ORDERS = {

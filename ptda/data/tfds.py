@@ -13,8 +13,8 @@ import tensorflow_datasets as tfds
 
 from ptda.data.download import catalogue, data_folder, fetch
 from ptda.data.public import read_entry
-from ptda.files import sha256
 from ptda.io.recording import Recording
+from ptda.storage.files import sha256
 
 
 class _Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]

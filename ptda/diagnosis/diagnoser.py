@@ -1,11 +1,12 @@
 """All that a verdict needs, applied to one recording at a time."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ptda.conversion import as_array
 from ptda.diagnosis.analysis import NO_BEARING, Analysis
 from ptda.diagnosis.baseline import Baseline
 from ptda.diagnosis.decision import decide
@@ -14,7 +15,7 @@ from ptda.diagnosis.examples import Examples
 from ptda.diagnosis.findings import Assessment
 from ptda.diagnosis.network import Weights, pretrained_name
 from ptda.diagnosis.profile import Bands
-from ptda.diagnosis.specification import check_orders
+from ptda.diagnosis.specification import read_orders
 from ptda.diagnosis.speed import analyse
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.zones import check_group
@@ -106,10 +107,16 @@ def assess(
     Raises:
         InputError: the recording or the bearing cannot be used.
     """
-    orders = None if bearing is None else check_orders(bearing)
+    orders, doubled = (None, "") if bearing is None else read_orders(bearing)
     diagnoser = Diagnoser(orders, machine_group=check_group(machine_group or ""))
     try:
         row = described_row("", "signal", sample_rate, rpm, exact_rpm=exact_rpm, units=units or "")
-        return diagnoser.diagnose(diagnoser.analyse(read_array(np.asarray(signal), row)))
+        samples = (
+            np.ma.filled(signal.astype(float), np.nan)
+            if isinstance(signal, np.ma.MaskedArray)
+            else as_array(signal)
+        )
+        found = diagnoser.diagnose(diagnoser.analyse(read_array(samples, row)))
     except InputError as error:
         raise InputError(f"The signal cannot be used: {error}") from None
+    return replace(found, notes=(*found.notes, *filter(None, [doubled])))

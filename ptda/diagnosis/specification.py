@@ -30,6 +30,10 @@ def _pairs(text: str, needed: tuple[str, ...], optional: tuple[str, ...]) -> dic
 
 _SUFFIX = re.compile(r"([-/ .]?(2?RS[A-Z1]?|2?RZ|2?Z|ZZ|DDU|LLU|LLB|C[2-5]|TVP|JEM))+$")
 """Seals, shields and clearance, which leave the orders as they are."""
+_MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|NKE|ZKL|KOYO|NACHI|TIMKEN|REXNORD|SCHAEFFLER)\W*")
+HALF_THE_BALL = 0.33, 0.55
+"""The races give the ball order, times the cosine of the contact angle. These shares of that are
+the spin alone, at angles of up to 45 degrees."""
 
 
 def catalogue() -> dict[str, dict[str, str]]:
@@ -41,7 +45,7 @@ def catalogue() -> dict[str, dict[str, str]]:
 def _named(name: str) -> Orders:
     known = {key.replace("-", ""): row for key, row in catalogue().items()}
     plain = re.sub(r"[.,]0$", "", name.strip().upper())  # A spreadsheet takes 6205 for a number.
-    wanted = re.sub(r"[-\s,.]", "", _SUFFIX.sub("", plain))
+    wanted = re.sub(r"[-\s,.]", "", _SUFFIX.sub("", _MAKER.sub("", plain)))
     if wanted not in known:
         nearest = [known[key]["name"] for key in difflib.get_close_matches(wanted, known, 4, 0)]
         raise InputError(
@@ -58,15 +62,34 @@ def _from_dimensions(text: str) -> Orders:
     return fault_orders(pairs["elements"], pairs["diameter"], pairs["pitch"], pairs.get("angle", 0))
 
 
-def check_orders(orders: Bearing) -> Orders:
-    """A bearing in any form, if it can be one. A missing `cage` follows from the races."""
-    if isinstance(orders, str | int) and "=" not in str(orders):
-        return _named(str(orders))
-    if isinstance(orders, str) and re.search("elements|diameter|pitch", orders, re.I):
-        return _from_dimensions(orders)
-    if not isinstance(orders, str):
+def _spelled(orders: Orders | Mapping[str, float]) -> str:
+    try:
         named = orders if isinstance(orders, Mapping) else Orders(*orders)._asdict()
-        orders = ",".join(f"{name}={value}" for name, value in named.items())
+        return ",".join(f"{name}={float(value):.10g}" for name, value in named.items())
+    except (TypeError, ValueError):
+        raise InputError(
+            f"A bearing is a name, or its orders as numbers; not {orders!r}."
+        ) from None
+
+
+def _with_impact_rate(orders: Orders) -> tuple[Orders, str]:
+    """Tables print the ball spin, but a damaged ball strikes both races in each of its turns."""
+    ratio = (orders.inner - orders.outer) / (orders.inner + orders.outer)
+    if not HALF_THE_BALL[0] < orders.ball * ratio / (1 - ratio**2) < HALF_THE_BALL[1]:
+        return orders, ""
+    return orders._replace(ball=2 * orders.ball), (
+        f"ball={orders.ball:g} is the ball spin, by the other orders, so {2 * orders.ball:g} was "
+        "used; for a thrust bearing, give its dimensions"
+    )
+
+
+def read_orders(orders: Bearing) -> tuple[Orders, str]:
+    """A bearing in any form, and a note if it was mended. The races give a missing `cage`."""
+    if isinstance(orders, str | int) and "=" not in str(orders):
+        return _named(str(orders)), ""
+    if isinstance(orders, str) and re.search("elements|diameter|pitch", orders, re.I):
+        return _from_dimensions(orders), ""
+    orders = orders if isinstance(orders, str) else _spelled(orders)
     pairs = _pairs(orders, ("inner", "outer", "ball"), ("cage",))
     if not all(1 < pairs[name] < 60 for name in ("inner", "outer", "ball")):
         raise InputError("Orders are impacts per revolution, not Hz: each is between 1 and 60.")
@@ -75,7 +98,12 @@ def check_orders(orders: Bearing) -> Orders:
     found = Orders(**{"cage": pairs["outer"] / (pairs["inner"] + pairs["outer"])} | pairs)
     if not 0 < found.cage < 1:
         raise InputError(f"The cage order must be between 0 and 1, not {found.cage}.")
-    return found
+    return _with_impact_rate(found)
+
+
+def check_orders(orders: Bearing) -> Orders:
+    """The same, without the note."""
+    return read_orders(orders)[0]
 
 
 def bearing_names(bearings: Bearing | Sequence[Bearing] | None) -> list[str]:
@@ -84,7 +112,6 @@ def bearing_names(bearings: Bearing | Sequence[Bearing] | None) -> list[str]:
     several = isinstance(given, list | tuple) and not any(isinstance(b, float) for b in given)
     names = []
     for bearing in given if several else [given]:
-        orders = check_orders(bearing)
-        spelled = ",".join(f"{name}={order:.10g}" for name, order in orders._asdict().items())
-        names.append(str(bearing).strip() if isinstance(bearing, str | int) else spelled)
+        check_orders(bearing)
+        names.append(str(bearing).strip() if isinstance(bearing, str | int) else _spelled(bearing))
     return list(dict.fromkeys(names))

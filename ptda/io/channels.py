@@ -1,13 +1,15 @@
 """The channels of a file, whatever its format, and choosing among them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ptda.errors import InputError
+from ptda.signal.units import find_unit
 
 MAX_FILE_BYTES = 2**29
 MAX_SAMPLES = 2**25
@@ -28,6 +30,9 @@ _NAMED_KINDS = {
         *("temp", "temperature", "humidity", "battery", "rssi", "angle"),
     },
 }
+_UNIT_KINDS = {"rpm": "speed", "1/min": "speed", "°c": "housekeeping", "°f": "housekeeping"}
+_AXIS_WORDS = {"freq", "frequency", "frequenz", "f", "hz", "khz", "cpm", "order", "orders"}
+_SPECTRUM_WORDS = {"spectrum", "spektrum", "fft", "psd", "db"}
 _SENSOR_WORD = re.compile(r"acc\w*|vib\w*|vel\w*|g|mg|a?[xyz]")
 
 
@@ -81,14 +86,15 @@ class Channel:
 
     @property
     def unit(self) -> str:
-        """As stated, or in brackets after its name, or in the header row below that."""
+        """As stated, or in brackets after its name, or in the header row below, or as in acc_g."""
         bracketed = [
             re.search(r"[(\[]\s*([^()\[\]]*[^\d\s()\[\]][^()\[\]]*)[)\]]\s*$", name)
             for name in (self.name, *self.aliases)
         ]
-        return self.stated_unit or next(
-            (found[1].strip() for found in bracketed if found), "".join(self.aliases[-1:])
-        )
+        ending = re.split(r"[_\s]", self.name)[-1]
+        is_unit = ending.islower() and (known := find_unit(ending)) and known.is_motion
+        below = "".join(self.aliases[-1:]) or (ending if is_unit else "")
+        return self.stated_unit or next((found[1].strip() for found in bracketed if found), below)
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -109,13 +115,37 @@ class Channel:
         return self.stamps or bool(self.words & TIME_WORDS) and self.rises
 
     @property
+    def is_frequency_axis(self) -> bool:
+        """Whether it is called one, and rises by even steps."""
+        if not (self.words & _AXIS_WORDS and self.rises) or self.is_time:
+            return False
+        return bool(np.ptp(self._steps) < np.median(self._steps))
+
+    @property
+    def _swings(self) -> bool:
+        """Whether it is as often above 0 as below, which no speed is."""
+        return bool(1 - MOSTLY < np.mean(self.values[np.isfinite(self.values)] < 0) < MOSTLY)
+
+    @cached_property
     def kind(self) -> str:
-        """What it seems to be, from its name and from how it moves."""
+        """What it seems to be: by its unit first, then by its name, and by how it moves."""
         if self.is_time:
             return "time"
-        named_sensor = any(map(_SENSOR_WORD.fullmatch, self.words))
+        if kind := _UNIT_KINDS.get(self.unit.casefold()):
+            return kind
+        if self.words & _SPECTRUM_WORDS and not re.search(r"\bDB\b", self.name):
+            return "spectrum"
+        unit = find_unit(self.unit)
+        is_motion = unit and (
+            unit.quantity == "acceleration" or unit.is_motion and self.varies and self._swings
+        )
+        named_sensor = is_motion or any(map(_SENSOR_WORD.fullmatch, self.words))
         for kind, words in _NAMED_KINDS.items():
-            if self.words & words and not named_sensor:
+            if (
+                self.words & words
+                and not named_sensor
+                and not (kind == "speed" and self.varies and self._swings)
+            ):
                 return kind
         if not self.varies:
             return "dead sensor" if named_sensor else "constant"
@@ -131,11 +161,34 @@ def _listed(channels: Sequence[Channel]) -> str:
 
 @dataclass(frozen=True)
 class Contents:
-    """A file's channels, the sample rate in Hz if it states one, and what was passed over."""
+    """A file's channels, the sample rate in Hz if it states one, and what was passed over.
+
+    Channels that share a name are told apart by their number, as in "acc #2".
+    """
 
     channels: list[Channel]
     sample_rate: float | None = None
     passed_over: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = Counter(channel.name for channel in self.channels)
+        for place, c in enumerate(self.channels):
+            if names[c.name] > 1:
+                name = f"{c.name} #{c.number or place + 1}"
+                self.channels[place] = replace(c, name=name, stated_unit=c.unit)
+
+    def check_waveform(self, channel: Channel) -> None:
+        """Refuse a channel that is called a spectrum, or whose only axis is a frequency."""
+        beside = [other for other in self.channels if len(other.values) == len(channel.values)]
+        over_frequency = any(other.is_frequency_axis for other in beside)
+        if channel.kind == "spectrum" or over_frequency and not any(c.is_time for c in beside):
+            raise InputError(f"{channel.name!r} is a spectrum, not a waveform. Export the samples.")
+
+    def others(self, used: Sequence[Channel]) -> list[str]:
+        """What is not `used`, with what it seems to be, but for times and counters."""
+        rest = [c for c in self._long_enough(used) if c.kind not in ("time", "counter")]
+        return [f"{channel.name!r} ({channel.kind})" for channel in rest] + list(self.passed_over)
 
     def named(self, wanted: str) -> Channel:
         """The channel with this name, in any letter case, or this column number from 1."""
@@ -172,10 +225,12 @@ class Contents:
         live, dead, constant = (
             [c for c in rest if c.kind == kind] for kind in ("vibration", "dead sensor", "constant")
         )
+        for spectrum in (c for c in rest if c.kind == "spectrum" and not live):
+            self.check_waveform(spectrum)
         if not live and (silent := dead or constant):
             raise InputError(f"channel {_listed(silent)} is constant or empty. Check the sensor.")
         if not live:
-            skipped = f" MATLAB objects cannot be read: {', '.join(self.passed_over)}." * bool(
+            skipped = f" These cannot be read as one: {', '.join(self.passed_over)}." * bool(
                 self.passed_over
             )
             others = f" If one of {_listed(rest)} is, name it as the `channel`." * bool(rest)

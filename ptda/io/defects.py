@@ -44,3 +44,10 @@ def repeat(x: np.ndarray) -> int:
         if len(lags) and (x[lags.min() :] == x[: -lags.min()]).sum() > len(x) / 3:
             return int(lags.min())
     return 0
+
+
+def is_magnitude(x: np.ndarray) -> bool:
+    """Whether finite samples crowd against 0 from above, as a spectrum's or an envelope's do."""
+    low, middle, high = np.quantile(x[:: len(x) // 100_000 + 1], [0, 0.5, 0.99])
+    # A waveform reaches as far below its median as above. Rayleigh's law reaches 0.64 as far.
+    return bool(x.min() >= 0 and low < middle / 4 and middle - low < 0.75 * (high - middle))

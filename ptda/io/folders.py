@@ -6,15 +6,32 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ptda.errors import InputError
-from ptda.files import PathLike
 from ptda.io.sniffing import read_text
 from ptda.io.table import HEAD_BYTES, MAX_ROWS, is_table
+from ptda.storage.files import PathLike, shown
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|notes)(\.txt)?|sensors\.csv|~\$.*|.*\.(md|pdf|docx?|odt|rtf|html?|xml"
     r"|json|ya?ml|toml|ini|db|log|png|jpe?g|svg|py|m|ipynb|sh|bat|tdms_index)",
     re.I,
 )
+_OUR_ARRAYS = re.compile(r"(arrays|weights|\d{6}|round-\d+)-[0-9a-f]{16}\.npz")
+
+
+def _is_our_output(path: Path) -> bool:
+    """Stored arrays, checkpoints, and a sweep's tables."""
+    if _OUR_ARRAYS.fullmatch(path.name) or any(
+        re.fullmatch(r"round-\d+-[0-9a-f]{16}", p) for p in path.parts
+    ):
+        return True
+    root = (
+        path.parent
+        if path.name == "results.csv"
+        else path.parent.parent
+        if path.parent.name in ("tables", "figures")
+        else None
+    )
+    return root is not None and (root / "config.json").is_file() and (root / "runs").is_dir()
 
 
 def natural(path: Path) -> list[tuple[int, str]]:
@@ -41,7 +58,10 @@ def is_many(path: PathLike) -> bool:
 
 def _found(source: Path, notices: list[str]) -> list[Path]:
     matches = source.iterdir() if source.is_dir() else glob.iglob(str(source), recursive=True)  # noqa: PTH207
-    paths = sorted((p for p in map(Path, matches) if not p.name.startswith(".")), key=natural)
+    paths = sorted(
+        (p for p in map(Path, matches) if not p.name.startswith(".") and not _is_our_output(p)),
+        key=natural,
+    )
     if len(paths) > MAX_ROWS:
         raise InputError(f"{source} is past the limit of {MAX_ROWS:,} files. Split it.")
     names = {path.name for path in paths}
@@ -51,9 +71,13 @@ def _found(source: Path, notices: list[str]) -> list[Path]:
             f"{source} has no recordings. For those in subfolders, give a pattern in quotes, such "
             'as "folder/**/*.wav".'
         )
-    if others := [path.name for path in paths if not is_recording[path]]:
+    if others := [
+        shown(p.name) for p in paths if not is_recording[p] and (source.is_dir() or not p.is_dir())
+    ]:
         more = f" and {len(others) - 5} more" * (len(others) > 5)
-        notices.append(f"Passed over in {source}, as no recording: {', '.join(others[:5])}{more}.")
+        notices.append(
+            f"Passed over in {shown(source)}, as no recording: {', '.join(others[:5])}{more}."
+        )
     return [path for path in paths if is_recording[path]]
 
 

@@ -44,3 +44,11 @@ def stated_rate(name: str, value: float, unit: str = "") -> float | None:
     scale = SECONDS.get(unit.casefold()) if unit else 1.0
     rate = scale and float(f"{1 / (value * scale):.7g}")
     return rate if rate and RATES[0] <= rate <= RATES[1] else None
+
+
+def axis_seconds(unit: str, name: str = "") -> float | None:
+    """The seconds in one unit of a channel's axis; None if it is no time, as in a spectrum."""
+    if re.match("freq|order|angle", name, re.I):
+        return None
+    unit = unit.strip(" ()[]").casefold()
+    return 1.0 if unit in ("", "time", "second", "secs") else SECONDS.get(unit)

@@ -1,6 +1,8 @@
 """Finds a file's format, and hands it to that format's module."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -54,17 +56,24 @@ def file_format(path: Path) -> str:
     return by_opening
 
 
-def read_channels(path: Path) -> Contents:
-    """The channels of a file. An `InputError` says what is wrong; the caller adds the name."""
-    check_file(path)
-    module = import_module(f"ptda.io.formats.{file_format(path)}")
+@contextmanager
+def as_damage(path: Path) -> Iterator[None]:
+    """Each library has its own ways of saying "damaged". This makes them an `InputError`."""
     try:
-        contents: Contents = module.read(path)
+        yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # Each library has its own ways of saying "damaged".
+    except Exception as error:
         raise InputError(
             f"it is cut off, damaged or not a {path.suffix.lower()} file of numbers ({error}). "
             "Copy, download or export it again."
         ) from error
+
+
+def read_channels(path: Path) -> Contents:
+    """The channels of a file. An `InputError` says what is wrong; the caller adds the name."""
+    check_file(path)
+    module = import_module(f"ptda.io.formats.{file_format(path)}")
+    with as_damage(path):
+        contents: Contents = module.read(path)
     return contents

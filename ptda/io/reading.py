@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from ptda.errors import InputError
-from ptda.files import PathLike
-from ptda.io import defects
-from ptda.io.channels import FEWEST_SAMPLES, Channel, Contents, check_size
+from ptda.io import defects, mending
+from ptda.io.channels import FEWEST_SAMPLES, LISTED, Channel, Contents, check_size
 from ptda.io.clock import Clock, check_clock, time_channel
 from ptda.io.rates import RATES
 from ptda.io.readers import read_channels
 from ptda.io.speeds import measured_angle
 from ptda.io.table import SPEEDS, Row, Speed, check_rpm
 from ptda.signal.tracking import track_speed
-from ptda.signal.units import check_unit, find_unit
+from ptda.signal.units import check_unit, find_unit, is_a_unit
+from ptda.storage.files import PathLike, shown
 
 SAME_RATE = 0.01
 FEWEST_TRACKED = 24
@@ -32,7 +32,7 @@ class Reading:
 
     Attributes:
         sample_rate: Hz.
-        stretches: unbroken (n,) arrays of the file's own values.
+        stretches: unbroken (n,) arrays of the file's own values, mended as the notes say.
         revolutions: the shaft's angle at each sample of each stretch; None without a speed.
         notes: what was left out or looks wrong.
         channel, unit: as the file names them. A unit that the file lacks is the table's.
@@ -116,14 +116,23 @@ def _check_vibration(channel: Channel, timing: Channel | None) -> None:
         raise InputError(f"channel {channel.name!r} is a time, counter or speed, not a vibration.")
 
 
-def _unit(stated: str, given: str) -> str:
-    known = find_unit(stated)
-    if given and known and known != check_unit(given):
+def _unit(stated: str, given: str, values: np.ndarray, notes: list[str]) -> str:
+    """The file's, or else the one given. Neither is believed of raw counts."""
+    if given and is_a_unit(stated) and find_unit(stated) != check_unit(given):
         raise InputError(
-            f"its units are given as {given}, but the file says {known.name}. Correct them, or "
-            "leave them out."
+            f"its units are given as {given}, but the file says {stated}. Correct them, or leave "
+            "them out."
         )
-    return stated if known or not given else check_unit(given).name
+    name = check_unit(given).name if given and not find_unit(stated) else stated
+    unit = find_unit(name)
+    # No recorder has steps as coarse as 1 m/s², or 1 in/s.
+    if unit and unit.name in ("g", "m/s²", "m/s", "in/s") and not np.nansum(values[:4096] % 1):
+        cause = f"its samples are whole numbers, so they are counts and not {unit.name}"
+        if given:
+            raise InputError(f"{cause}. Scale them, or leave out the units.")
+        notes.append(cause)
+        return "counts"
+    return name
 
 
 def _check_speed(rpm: float, rate: float) -> None:
@@ -135,20 +144,44 @@ def _check_speed(rpm: float, rate: float) -> None:
         )
 
 
-def _drop_outs(channel: Channel, rate: float, notes: list[str]) -> np.ndarray:
-    bad = defects.drop_outs(channel.values)
+def _mended(channel: Channel, rate: float, notes: list[str]) -> np.ndarray:
+    """Its samples as floats, with NaN for each drop-out."""
+    values = channel.values.astype(np.promote_types(channel.values.dtype, np.float32))
+    bad = defects.drop_outs(values)
     if bad.all():
         raise InputError(f"channel {channel.name!r} is stuck throughout. Check the sensor.")
-    good = channel.values[~bad]
+    good = values[~bad]
     if max(abs(float(good.min())), abs(float(good.max()))) > LARGEST_VALUE:
         raise InputError("it has values past 1e15, which no sensor gives. Blank those samples.")
+    good = mending.unwrapped(good, notes)
+    if defects.is_magnitude(good):
+        raise InputError(
+            f"channel {channel.name!r} is never below 0, like a spectrum or an envelope. Export "
+            "the waveform."
+        )
     if bad.any():
         notes.append(
             f"{len(defects.runs(bad))} drop-out(s) left out, {bad.sum() / rate:.3g} s in all"
         )
-    if share := defects.clipped_share(good):
+    values[bad], values[~bad] = np.nan, mending.patched(good, notes)
+    if share := defects.clipped_share(values[np.isfinite(values)]):
         notes.append(f"clipped: {100 * share:.2g}% of the samples are at the limit")
-    return bad
+    return values
+
+
+def _stretches(
+    values: np.ndarray, angle: np.ndarray | None, runs: list[slice], rate: float, notes: list[str]
+) -> tuple[list[np.ndarray], list[np.ndarray] | None]:
+    """The samples and the angles of unbroken runs, where the sensor has settled."""
+    stretches, angles = [], []
+    for run in runs:
+        shaft_hz = None if angle is None else np.ptp(angle[run]) * rate / (run.stop - run.start)
+        for part, steady in mending.settled(values[run], rate, shaft_hz, notes):
+            stretches.append(steady)
+            angles += [] if angle is None else [angle[run][part]]
+    if not stretches:
+        raise InputError("its offset never settles. Let the sensor settle, and record it again.")
+    return stretches, angles or None
 
 
 def _tracked_angle(
@@ -180,13 +213,17 @@ def read_contents(row: Row, contents: Contents) -> Reading:
     channel = (
         contents.named(row.channel) if row.channel else contents.only([timing] if timing else [])
     )
+    contents.check_waveform(channel)
     _check_vibration(channel, timing)
-    notes: list[str] = []
+    notes = list(contents.notes)
+    if not row.channel and (others := contents.others([channel, timing or channel])):
+        notes.append(f"passed over: {', '.join(others[:LISTED])}")
     times = time_channel(contents, channel, timing)
     clock = _checked_clock(row, times, notes)
     rate = _sample_rate(row, channel.rate or contents.sample_rate, clock)
     breaks = clock.breaks if clock else np.empty(0, int)
-    bad = _drop_outs(channel, rate, notes)
+    values = _mended(channel, rate, notes)
+    bad = np.isnan(values)
 
     angle, scales = None, None
     for rpm in np.atleast_1d(row.rpm or []) if timing is None else ():
@@ -195,22 +232,21 @@ def read_contents(row: Row, contents: Contents) -> Reading:
         marks = row.pulses_per_rev if row.tacho else 0
         angle = measured_angle(contents, channel, times, rate, breaks, timing, marks)
     elif isinstance(row.rpm, tuple):
-        angle, scales = _tracked_angle(channel.values, bad, rate, row.rpm)
+        angle, scales = _tracked_angle(values, bad, rate, row.rpm)
     elif row.rpm:
         angle = np.arange(len(bad)) * (row.rpm / 60 / rate)
     usable = ~bad if angle is None else ~bad & np.isfinite(angle)
     if lost := (~bad & ~usable).sum():
         notes.append(f"{lost / rate:.3g} s left out, where the speed is unknown or very low")
 
-    runs = _unbroken(usable, breaks)
-    values = channel.values.astype(np.promote_types(channel.values.dtype, np.float32), copy=False)
+    stretches, revolutions = _stretches(values, angle, _unbroken(usable, breaks), rate, notes)
     reading = Reading(
         sample_rate=rate,
-        stretches=[values[run] for run in runs],
-        revolutions=None if angle is None else [angle[run] for run in runs],
+        stretches=stretches,
+        revolutions=revolutions,
         notes=notes,
         channel=channel.name,
-        unit=_unit(channel.unit, row.units),
+        unit=_unit(channel.unit, row.units, channel.values[~bad], notes),
         known_speed=bool(timing) or row.exact_rpm and not scales,
         scales=scales,
         repeat_seconds=defects.repeat(channel.values[~bad]) / rate,
@@ -273,7 +309,7 @@ def described_row(
     marks = int(pulses_per_rev or 0)
     return Row(
         0,
-        str(path),
+        shown(path),
         Path(path),
         sample_rate,
         rpm,

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ptda.errors import InputError, require_choice
-from ptda.files import PathLike
 from ptda.io.folders import expand, is_many
 from ptda.io.reading import described_row
 from ptda.io.stated_time import stated_time
 from ptda.io.table import MAX_ROWS, Row, is_table, read_table, refuse
 from ptda.io.times import DATE_ORDERS, date_in_name, parse_times
 from ptda.signal.units import check_unit
+from ptda.storage.files import PathLike, shown
 
 EVERY_CHANNEL = "all"
 MAX_BYTES = 2**36
@@ -104,7 +104,7 @@ def _from_files(given: Recordings) -> Listing:
     channels = list(dict.fromkeys(map(str, _listed(given.channels))))
     rows: list[Row] = []
     for path, label in labelled:
-        rows += _sensors(replace(like, path=str(path), file=path, label=label), channels)
+        rows += _sensors(replace(like, path=shown(path), file=path, label=label), channels)
         if len(rows) > MAX_ROWS:
             raise InputError(f"That is past the limit of {MAX_ROWS:,} files times channels.")
     return Listing("The command", rows, [], {row.label for row in rows}, notices)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ptda.errors import InputError
 from ptda.io.rates import RATES
-from ptda.io.readers import check_file
+from ptda.io.readers import FORMATS, as_damage, check_file
 from ptda.io.sniffing import cells as split_cells
 from ptda.io.sniffing import find_separator, parse_number, read_text
 from ptda.io.times import When
@@ -156,12 +156,24 @@ def parse_speed(text: str) -> Speed | None:
     return check_range(low, high[0]) if low and high and high[0] else low
 
 
+def _text(path: Path, head: bool = False) -> str:
+    """Of a text file, or of a workbook's sheet that has a `path` column; or only its `head`."""
+    if path.suffix.lower() not in FORMATS["workbook"]:
+        return read_text(path, HEAD_BYTES if head else -1)
+    from ptda.io.formats.workbook import sheet_texts  # openpyxl is slow to import.
+
+    with as_damage(path):
+        texts = sheet_texts(path, HEAD_LINES if head else None)
+    tables = [title for title in texts if "path" in map(_column, re.split("[\t\n]", texts[title]))]
+    if len(tables) > 1 and not head:
+        raise InputError(f"its sheets {tables[0]!r} and {tables[1]!r} are both tables. Keep one.")
+    return texts[tables[0]] if tables else ""
+
+
 def is_table(path: Path) -> bool:
     """Whether a file has the header of a recordings table, rather than samples."""
     try:
-        return path.stat().st_size <= 1000 * MAX_ROWS and bool(
-            _records(read_text(path, HEAD_BYTES))
-        )
+        return path.stat().st_size <= 1000 * MAX_ROWS and bool(_records(_text(path, head=True)))
     except (InputError, OSError, csv.Error):
         return False
 
@@ -208,7 +220,7 @@ def read_table(table: Path) -> tuple[list[Row], list[str], set[str]]:
         check_file(table)
         if table.stat().st_size > 1000 * MAX_ROWS:
             raise InputError(f"it is past the limit of {MAX_ROWS:,} rows. Split it.")
-        header, records = _records(read_text(table))
+        header, records = _records(_text(table))
         if len(records) > MAX_ROWS:
             raise InputError(f"it is past the limit of {MAX_ROWS:,} rows. Split it.")
     except (InputError, csv.Error) as error:

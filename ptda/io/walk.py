@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptda.errors import InputError
-from ptda.io.channels import Contents
+from ptda.io.channels import LISTED, Contents
 from ptda.io.readers import read_channels
 from ptda.io.reading import Reading, read_contents
 from ptda.io.selection import Listing
@@ -39,18 +39,22 @@ class Visit(NamedTuple):
         return read_contents(self.row, self.contents)
 
 
-def _sensor_rows(row: Row, contents: Contents) -> list[Row]:
+def _sensor_rows(row: Row, contents: Contents, passed_over: dict[str, str]) -> list[Row]:
     if not row.every_channel:
         return [row]
     taken = [contents.named(name) for name in (row.tacho, row.speed) if name]
-    names = [channel.name for channel in contents.sensors(taken)]
-    return [replace(row, channel=name, sensor=name) for name in names] or [row]
+    sensors = contents.sensors(taken)
+    for other in contents.others(taken + sensors):
+        passed_over.setdefault(other, row.path)
+    return [replace(row, channel=each.name, sensor=each.name) for each in sensors] or [row]
 
 
-def _visits(file: Path, rows: Sequence[tuple[int, Row]]) -> list[Visit]:
+def _visits(
+    file: Path, rows: Sequence[tuple[int, Row]], passed_over: dict[str, str]
+) -> list[Visit]:
     try:
         contents = read_channels(file)
-        each = [(place, _sensor_rows(row, contents)) for place, row in rows]
+        each = [(place, _sensor_rows(row, contents, passed_over)) for place, row in rows]
     except (InputError, OSError) as error:
         return [Visit(place, row, None, str(error)) for place, row in rows]
     return [Visit(place, row, contents, "", len(own)) for place, own in each for row in own]
@@ -66,9 +70,10 @@ def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
     first = {row.file: place for place, row in reversed(rows)}
     rows.sort(key=lambda item: (baseline and item[1].when, first[item[1].file]))
     seen: Counter[tuple[str, str]] = Counter()
+    passed_over: dict[str, str] = {}
     with progress_bar("Labelled recordings" if labelled else "Diagnosing", len(rows)) as advance:
         for file, group in groupby(rows, lambda item: item[1].file):
-            for visit in _visits(file, list(group)):
+            for visit in _visits(file, list(group), passed_over):
                 seen[sensor := (visit.row.machine, visit.row.sensor)] += 1
                 if seen.total() > MAX_ROWS:
                     raise InputError(
@@ -77,3 +82,5 @@ def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
                 is_early = seen[sensor] <= baseline and visit.contents is not None
                 yield visit._replace(row=replace(visit.row, label="healthy")) if is_early else visit
                 advance(1 / visit.siblings)
+    if listed := ", ".join(f"{other} in {path}" for other, path in [*passed_over.items()][:LISTED]):
+        listing.notices.append(f"Passed over, as no vibration: {listed}. To judge one, name it.")

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from flax.traverse_util import unflatten_dict
 
-from ptda.arrays import Arrays, file_name, is_whole, read_arrays
 from ptda.diagnosis.baseline import Baseline, Tier
 from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.examples import Examples
@@ -22,13 +21,14 @@ from ptda.diagnosis.tones import Tones
 from ptda.errors import InputError
 from ptda.features import landmarks
 from ptda.features.gear import GearFrontEnd
-from ptda.files import json_bytes, read_json
 from ptda.model import load, stored_files
-from ptda.monitoring.model_formats import from_format_1, from_format_2
 from ptda.monitoring.plant import Plant, Point
-from ptda.output import Files, within
 from ptda.signal.bearing import Orders
 from ptda.signal.units import check_unit
+from ptda.storage.arrays import Arrays, file_name, is_whole, read_arrays
+from ptda.storage.diagnoser_formats import from_format_1, from_format_2
+from ptda.storage.files import json_bytes, read_json
+from ptda.storage.output import Files, within
 
 FORMAT = 3
 DESCRIPTION, ARRAYS = "diagnoser.json", "arrays"

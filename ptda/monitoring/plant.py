@@ -10,7 +10,7 @@ import numpy as np
 from ptda.diagnosis.analysis import NO_BEARING
 from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.findings import Assessment
-from ptda.diagnosis.specification import check_orders
+from ptda.diagnosis.specification import check_orders, read_orders
 from ptda.diagnosis.views import Views
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
@@ -75,6 +75,8 @@ def complete(listing: Listing, bearings: Sequence[str]) -> None:
             own = row.bearings or (() if row.label else usual)
             filled[row] = replace(row, bearings=own, machine_group=group)
     listing.rows = [filled[row] for row in listing.rows if row in filled]
+    named_bearings = dict.fromkeys(name for row in listing.rows for name in row.bearings)
+    listing.notices += [f"{note}." for name in named_bearings if (note := read_orders(name)[1])]
 
 
 def stored_diagnosers(plant: Plant, row: Row, lone_sensor: bool) -> Plant:

@@ -14,6 +14,7 @@ from ptda.io.selection import Listing, by_sensor
 from ptda.io.table import Row, refuse
 from ptda.io.walk import Visit, walk
 from ptda.monitoring.plant import Diagnosis, Plant, Point, orders_of, points_of, stored_diagnosers
+from ptda.storage.files import shown
 
 NO_BASELINE = "it has no healthy recording of its own, so a change in it cannot be seen"
 Placed = list[tuple[int, Diagnosis]]
@@ -22,7 +23,7 @@ Placed = list[tuple[int, Diagnosis]]
 
 def _unreadable(visit: Visit, error: InputError) -> tuple[int, Diagnosis]:
     point = Point(visit.row.machine, visit.row.sensor, "")
-    return visit.place, Diagnosis(visit.row, point, cause=str(error))
+    return visit.place, Diagnosis(visit.row, point, cause=shown(str(error)))
 
 
 def _problems(placed: Placed) -> list[str]:

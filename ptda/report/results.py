@@ -9,14 +9,14 @@ import pandas as pd
 
 from ptda.diagnosis.findings import HEALTHY, ROTOR, UNKNOWN, UNREADABLE
 from ptda.errors import require_choice
-from ptda.files import csv_bytes
 from ptda.monitoring.advice import Advice, advise, with_nearest
 from ptda.monitoring.plant import Diagnosis
 from ptda.monitoring.table import diagnosis_table
 from ptda.monitoring.trends import ALARM, SILENT
-from ptda.output import Files
 from ptda.report.diagnosis import diagnosis_page, title
 from ptda.signal.bearing import FAULTS
+from ptda.storage.files import csv_bytes
+from ptda.storage.output import Files
 
 FILES = ("diagnosis.csv", "sensors.csv", "report.html")
 JSON_FORMAT = 1

@@ -11,10 +11,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ptda.benchmark import store
-from ptda.files import PathLike, csv_bytes
-from ptda.output import Output
-from ptda.report import figures, recognition, tables
+from ptda.report import figures, tables
 from ptda.report.pages import PAGE, render
+from ptda.storage.files import PathLike, csv_bytes
+from ptda.storage.output import Output
 
 
 def _rendered(figure: Figure, kind: str) -> bytes:
@@ -28,7 +28,7 @@ def write_report(folder: PathLike) -> Path:
     folder = Path(folder)
     stored, results = store.read_config(folder), tables.read_results(folder)
     sweep = stored["sweep"]
-    output = Output(folder, recognition.study_files)
+    output = Output(folder)
     output.check([PAGE])
     captions, grid = tables.captions(results), store.grid_names(stored)
     runs, releases = defaultdict(list), set()

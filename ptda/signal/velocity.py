@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import periodogram
 
+from ptda.conversion import as_array
 from ptda.errors import InputError
 from ptda.signal.units import Unit, check_unit
 
@@ -64,7 +65,7 @@ def velocity_rms(
         units: of the signal, such as "g", "m/s2" or "mm/s".
         rpm: if it is given and below 660, the band starts at 2 Hz.
     """
-    values, unit = np.asarray(signal, float), check_unit(units)
+    values, unit = as_array(signal).astype(float), check_unit(units)
     if not unit.is_motion:
         raise InputError(f"A signal in {unit.name} gives no velocity. Scale it to g first.")
     if values.ndim != 1 or not np.isfinite(values).all() or not sample_rate > 2 * BAND_HZ[0]:

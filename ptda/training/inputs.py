@@ -7,14 +7,18 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ptda.conversion import as_array
 from ptda.errors import InputError, require_choice
 from ptda.methods.base import Method
+
+LARGEST = 1e30
+"""Sums of larger values would overflow single precision."""
 
 
 def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -> np.ndarray:
     """`x` as (n, length, channels) float32, with the (length, channels) of `like` if given."""
     try:
-        array = np.asarray(x)
+        array = as_array(x)
     except ValueError:
         raise InputError(f"The samples of {name} differ in length. Cut them to one.") from None
     if array.dtype.kind not in "biu" and not jnp.issubdtype(array.dtype, jnp.floating):
@@ -28,7 +32,7 @@ def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -
         array = np.atleast_3d(array).astype(np.float32, copy=False)
     if like is not None and array.shape[1:] != tuple(like):
         raise InputError(
-            f"{name} has the shape {np.shape(x)}, but the source's samples have "
+            f"{name} has the shape {tuple(np.shape(x))}, but the source's samples have "
             f"length {like[0]} and {like[1]} channel(s)."
         )
     missing = ~np.isfinite(array)
@@ -40,12 +44,15 @@ def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -
             f"{name} has masked, NaN or infinite values in {len(bad)} sample(s), first in row "
             f"{bad[0]}. Drop or mend those samples."
         )
+    if max(array.max(), -array.min()) > LARGEST:
+        row = np.abs(array).max((1, 2)).argmax()
+        raise InputError(f"{name} has values past {LARGEST:g}, as in row {row}. Scale them down.")
     return array
 
 
 def check_labels(y: ArrayLike, count: int) -> np.ndarray:
     """`y` as (count,) int32, holding every class from 0 up."""
-    labels = np.asarray(y)
+    labels = as_array(y)
     if labels.shape != (count,):
         raise InputError(
             f"source_y needs one label a sample, shape ({count},), not {labels.shape}."

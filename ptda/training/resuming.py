@@ -9,9 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from ptda.arrays import digest
 from ptda.errors import InputError
-from ptda.training import checkpoint, checkpoint_1, own_parts
+from ptda.storage import checkpoint
+from ptda.storage.arrays import digest
+from ptda.training import own_parts
 from ptda.training.state import Network, Problem, State
 from ptda.training.step import ON_SOURCE
 
@@ -46,7 +47,10 @@ def run_folders(
 
     folders = [folder([member]) for member in range(len(seeds))]
     # Format 1 also allows one checkpoint for several lanes. It is split into one for each run.
-    for other in filter(checkpoint_1.saved, set(root.glob("[0-9a-f]" * 16)) - set(folders)):
+    of_format_1 = {
+        path.parent for path in root.glob("[0-9a-f]" * 16 + "/round-*") if path.name.count("-") == 1
+    }
+    for other in of_format_1 - set(folders):
         with suppress(InputError):
             rounds, leaves = checkpoint.restore(other)
             width = len(leaves[0]) if rounds else 1

@@ -14,7 +14,8 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from ptda.progress import Advance
-from ptda.training import checkpoint, resuming
+from ptda.storage import checkpoint
+from ptda.training import resuming
 from ptda.training.config import Config
 from ptda.training.programs import programs
 from ptda.training.state import Learned, Network, Problem

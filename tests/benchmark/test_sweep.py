@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import socket
@@ -12,12 +13,12 @@ import pytest
 import ptda
 from ptda.benchmark import store
 from ptda.benchmark.suites import BuiltIn
-from ptda.files import claim
+from ptda.storage.files import claim
 from tests.helpers import finish, plant, start, write_jnu
 
 # Small windows on stand-in JNU files; every round is checkpointed.
 SCRIPT = """
-import os, sys, ptda
+import os, sys, time, ptda
 from ptda.training import cluster, runner
 if "JAX_PROCESS_ID" in os.environ:
     cluster.join_cluster()
@@ -83,12 +84,27 @@ def cluster(processes):
     }
 
 
-def test_two_processes_share_a_sweep(unbroken, tmp_path):
-    shared = cluster(2)
-    processes = [start("-c", SCRIPT, tmp_path, JAX_PROCESS_ID=n, **shared) for n in range(2)]
+def test_two_processes_share_a_sweep_and_resume_it_after_a_kill(unbroken, tmp_path):
+    def both(script):
+        shared = cluster(2)
+        return [start("-c", script, tmp_path, JAX_PROCESS_ID=n, **shared) for n in range(2)]
+
+    # Each waits in its third round, so that both have a checkpoint when they are killed.
+    processes = both(SCRIPT.replace("[1])", "[1], lambda m: m['round'] < 3 or time.sleep(600))"))
+    while len(list(tmp_path.glob("checkpoints/*/round-2-????????????????/_METADATA"))) < 2:
+        assert all(process.poll() is None for process in processes)
+        time.sleep(0.05)
+    for process in processes:
+        process.kill()
+        process.communicate()
+    plant(tmp_path, f"runs/.{'0' * 32}.partial")
     # Both are read at once, or one that fills its pipe would stall the other.
     with ThreadPoolExecutor(2) as readers:
-        list(readers.map(finish, processes))
+        printed = readers.map(
+            finish, both(SCRIPT.replace("[1])", "[1], lambda m: print('round', m['round']))"))
+        )
+    assert all(re.findall(r"round (\d)", text)[:2] == ["3", "4"] for text in printed)
+    assert not list(tmp_path.rglob("*.partial"))
     assert same_runs(tmp_path, unbroken)
     # Only a checkpoint that can be read back is removed, so each process wrote whole ones.
     assert not list(tmp_path.glob("checkpoints/*"))

@@ -2,12 +2,15 @@ import hashlib
 import http.server
 import json
 import os
+import time
+from email.utils import formatdate
 
 import numpy as np
 import pytest
 
 import ptda
 from ptda.data import download
+from tests.helpers import plant
 
 CONTENT = np.random.default_rng(0).bytes(300_000)
 CUT = 40_000
@@ -26,14 +29,20 @@ def fetch(serve, tmp_path, monkeypatch):
             def do_GET(self):
                 if "python" in self.headers["User-Agent"].lower():
                     return self.send_error(403)
-                if self.path == "/listing":
+                if self.path == "/listing/folders/2":
+                    return self.send(200, b'[{"id": "abc"}]')
+                if self.path == "/listing/files?folder_id=abc&version=2":
                     item = {"filename": "1.mat", "content_details": {"download_url": address}}
-                    return self.send(200, json.dumps({"files": [item]}).encode())
+                    return self.send(200, json.dumps([item]).encode())
                 offset = int(self.headers.get("Range", "bytes=0-")[6:-1])
                 offsets.append(offset)
                 answer = next(answers, script[-1])
                 if isinstance(answer, int):
                     return self.send_error(answer)
+                if answer.startswith("wait "):
+                    self.send_response(429)
+                    self.send_header("Retry-After", answer[5:])
+                    return self.end_headers()
                 if offset >= len(CONTENT):
                     return self.send_error(416)
                 offset *= answer != "no ranges"
@@ -90,3 +99,17 @@ def test_a_download_is_as_readable_as_any_other_file(fetch, umask):
     finally:
         os.umask(before)
     assert path.stat().st_mode & 0o777 == 0o666 & ~umask
+
+
+def test_a_pause_that_the_server_asks_for_is_kept_or_told(fetch, monkeypatch):
+    with pytest.raises(ptda.InputError, match="left alone for 3600 s"):
+        fetch("wait 3600")
+    pauses = []
+    monkeypatch.setattr(download.time, "sleep", pauses.append)
+    fetch("wait 7", f"wait {formatdate(time.time() + 60, usegmt=True)}", "wait soon", "whole")
+    assert pauses == pytest.approx([7, 60, 0], abs=2)
+
+
+def test_what_a_kill_left_of_a_download_is_removed(fetch, tmp_path):
+    plant(tmp_path, f"cwru/.{'a' * 32}.partial")
+    assert len(list(fetch("whole")[0].parent.iterdir())) == 1

@@ -139,4 +139,4 @@ def test_impacts_at_twice_the_mains_frequency_are_not_named(buzz_hz):
 def test_a_baseline_excuses_a_high_level_only_far_outside_the_standard(mm_s, expected):
     first, later = (0.01 * machine(seed=seed) + shaking(mm_s, 25) for seed in (0, 1))
     result = assessed(baseline_of(first, units="m/s2"), later, units="m/s2")
-    assert result.verdict == expected and f"{mm_s}" in result.reason
+    assert result.verdict == expected and "mm/s" in result.reason

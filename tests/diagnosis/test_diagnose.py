@@ -11,9 +11,10 @@ import soundfile
 import ptda
 from ptda.cli import main
 from ptda.data.machine import DEMO_ORDERS
+from ptda.diagnosis import network
 from ptda.diagnosis.specification import check_orders
 from ptda.monitoring.model_folder import load_plant, plant_files
-from ptda.output import Output
+from ptda.storage.output import Output
 from tests.helpers import FIXTURES, assert_same, assessed, baseline_of, diagnoser_in, machine, plant
 
 FOREIGN = DEMO_ORDERS._replace(outer=2.3)
@@ -213,6 +214,10 @@ def test_overwriting_a_diagnosis_of_format_1_removes_its_model_and_nothing_else(
     shutil.copytree(FIXTURES / "diagnosis-1", out)
     shutil.copytree(FIXTURES / "model-1", out / "model")
     intact = plant(out, "model/network-20260315/model.json", "model/network-26c78455/notes")
+    with pytest.raises(ptda.InputError, match="diagnosis.csv, report.html"):  # It has no record.
+        diagnose()
+    for name in "diagnosis.csv", "report.html":
+        (out / name).unlink()
     diagnose()
     assert intact() and [path.name for path in out.glob("model/network-26c78455/*")] == ["notes"]
     assert not (out / "model/network-572ccc88").exists()
@@ -360,7 +365,7 @@ def test_a_table_needs_no_healthy_row_and_may_give_a_range(tmp_path, capsys):
 
 def test_adapting_unlearns_a_rattle_that_a_sound_machine_has():
     def rattling(seed, faults=()):
-        knocks = machine(["outer"], seed=seed, orders=DEMO_ORDERS._replace(outer=1), severity=1.2)
+        knocks = machine(["outer"], seed=seed, orders=DEMO_ORDERS._replace(outer=1), severity=0.8)
         return knocks + machine(faults, seed=seed + 9) * bool(faults)
 
     assert ptda.assess(rattling(1), 12000, 1500, "6205").verdict == "unknown"
@@ -396,3 +401,32 @@ def test_a_bad_file_gets_a_row_and_the_rest_are_diagnosed(tmp_path, capsys, base
         "constant" in rows["reason"][0]
         and "flat.npy is unreadable" in (tmp_path / "out/report.html").read_text()
     )
+
+
+def test_no_model_is_left_beside_anothers_verdicts(rerun, tmp_path):
+    out, diagnose = rerun
+    with pytest.raises(ptda.InputError, match="holds another model"):
+        ptda.predict(FIXTURES / "model-1", tmp_path / "table.csv", out, overwrite=True)
+    assert len(ptda.predict(out / "model", tmp_path / "table.csv", out, overwrite=True)) == 1
+    (out / "model").symlink_to((out / "model").rename(tmp_path / "shared"))
+    with pytest.raises(ptda.InputError, match="model is a link"):
+        diagnose()
+
+
+def test_a_rerun_removes_what_a_kill_left_staged(rerun):
+    out, diagnose = rerun
+    plant(out, *(f"{folder}.{'0' * 32}.partial" for folder in ("", "model/", "model/network-1/")))
+    intact = plant(out, ".mine.partial")
+    diagnose()
+    assert len(list(out.rglob("*.partial"))) == 1 and intact()
+    assert not (out / "model/network-1").exists()
+
+
+def test_weights_are_named_and_never_run_on_other_features(diagnosed, monkeypatch):
+    table, out, found = diagnosed
+    assert set(found["weights"]) == {f"{network.pretrained_name()}, adapted"}
+    monkeypatch.setattr("ptda.features.landmarks.VERSION", 99)
+    for module in "diagnosis.diagnoser", "monitoring.model_folder":
+        monkeypatch.setattr(f"ptda.{module}.pretrained_name", lambda: "later")
+    with pytest.warns(UserWarning, match="was made with the network .* is later"):
+        assert set(ptda.predict(out / "model", table, None)["weights"]) == {"later"}

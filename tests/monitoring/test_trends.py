@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import ptda
-from ptda.files import csv_bytes
+from ptda.storage.files import csv_bytes
 
 VERDICTS = {".": "healthy", "o": "outer", "r": "rotor", "u": "unknown"}
 VERDICTS |= {"?": "inconclusive", "x": "unreadable"}

@@ -12,7 +12,7 @@ import ptda
 from ptda.commands import Job
 from ptda.report import tables
 from ptda.report.results import Results
-from ptda.training import checkpoint
+from ptda.storage import checkpoint
 from tests.helpers import FIXTURES, machine, plant
 
 HOSTILE = "<img src=x onerror=alert(1)>&$_"
@@ -149,18 +149,15 @@ def test_a_task_on_which_every_run_diverged_stays_in_the_ranks(reported):
     assert names[1] == "source-only (2 of 4 diverged)" and ranking.ranks.tolist() == [1.5, 1.5]
 
 
-def test_a_report_without_a_record_is_recognised_and_other_files_stay(reported, tmp_path):
+def test_a_report_without_a_record_is_refused_by_name(reported, tmp_path):
     folder = shutil.copytree(reported, tmp_path / "copy")
     (folder / ".ptda-files.json").unlink()
-    intact = plant(folder, "figures/mine.png", "figures/mine.pdf", "tables/h_score.csv")
-    assert ptda.write_report(folder).exists() and intact()
+    with pytest.raises(ptda.InputError, match="report.html"):
+        ptda.write_report(folder)
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_a_report_refuses_foreign_files_by_name(reported, tmp_path, recorded):
+def test_a_report_refuses_foreign_files_by_name(reported, tmp_path):
     folder = shutil.copytree(reported, tmp_path / "copy")
-    if not recorded:
-        (folder / ".ptda-files.json").unlink()
     for names in (
         ["tables/ranks.csv", "tables/overall.tex", "figures/tsne.png", "figures/scores.pdf"],
         ["report.html"],

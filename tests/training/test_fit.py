@@ -1,15 +1,19 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 import ptda
 from ptda.recipes import make_config
-from ptda.training import checkpoint, runner
+from ptda.storage import checkpoint
+from ptda.training import runner
 from ptda.training.config import learning_rate
 from ptda.training.scales import check_no_wild_values
 from tests.helpers import FIXTURES, TOY, assert_same, finish, plant, spectra, start, toy
@@ -324,7 +328,7 @@ def test_a_damaged_checkpoint_is_named(tmp_path):
     max((p for p in tmp_path.rglob("*") if p.is_file()), key=lambda p: p.stat().st_size).write_text(
         "x"
     )
-    with pytest.raises(ptda.InputError, match=r"round-1-\w+.npz is damaged"):
+    with pytest.raises(ptda.InputError, match=r"round-1-\w+ is damaged"):
         checkpoint.restore(tmp_path)
 
 
@@ -349,3 +353,51 @@ def test_several_devices_and_pmap_equal_one_device():
     sharded, mapped = json.loads(finish(process).splitlines()[-1])
     np.testing.assert_allclose(sharded, alone, rtol=1e-4)
     np.testing.assert_allclose(mapped, alone[:3], rtol=1e-4)
+
+
+def test_of_two_saves_at_once_one_is_refused(model, tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        saves = [pool.submit(model.save, tmp_path / "model") for _ in range(4)]
+    assert sum(isinstance(save.exception(), ptda.InputError) for save in saves) == 3
+
+
+class Tracked:
+    """As a tensor that requires a gradient behaves."""
+
+    dtype = "float32"
+
+    def __array__(self, *_, **__):
+        raise RuntimeError("detach it first")
+
+    def detach(self):
+        return SimpleNamespace(cpu=lambda: TARGET)
+
+
+def test_nullable_frames_and_tensors_are_taken(model):
+    frame = pd.DataFrame(TARGET).astype("Float32")
+    for given in frame, Tracked():
+        assert (model.predict(given) == model.predict(TARGET)).all()
+    frame.iloc[3, 0] = pd.NA
+    with pytest.raises(ptda.InputError, match="row 3"):
+        model.predict(frame)
+
+
+def test_huge_inputs_and_paths_for_models_are_refused(model):
+    for call in (lambda: model.predict(1e38 * TARGET), lambda: ptda.fit("dann", 1e37 * X, Y, X)):
+        with pytest.raises(ptda.InputError, match="Scale them down"):
+            call()
+    with pytest.raises(ptda.InputError, match="ptda.load"):
+        ptda.select(["a/path"], X, Y, TARGET)
+
+
+@pytest.mark.parametrize("classes", [{2: "c", 0: "a", 1: "b"}, {"c": 2, "a": 0, "b": 1}])
+def test_a_tasks_classes_may_be_a_dict(classes):
+    assert ptda.Task("toy", X, Y, TARGET, TARGET, TRUTH, classes).classes == ("a", "b", "c")
+
+
+def test_a_checkpoint_is_orbaxs_and_keeps_empty_and_half_precision_leaves(tmp_path):
+    leaves = [np.zeros((1, 0, 3), bool), jnp.full((1, 2), 1.5, jnp.bfloat16), np.uint32([7])]
+    checkpoint.save(tmp_path, 3, leaves)
+    rounds, restored = checkpoint.restore(tmp_path)
+    assert rounds == 3 and list(tmp_path.glob("round-3-*/_METADATA"))
+    assert restored[0].shape == (1, 0, 3) and restored[1].tolist() == [[1.5, 1.5]]

@@ -12,7 +12,8 @@ import pytest
 
 import ptda
 from ptda.recipes import DEFAULT
-from ptda.training import checkpoint, own_parts, runner
+from ptda.storage import checkpoint
+from ptda.training import own_parts, runner
 from tests.helpers import TOY, assert_same, finish, spectra, start, toy
 
 X, Y, TARGET, TRUTH = toy()

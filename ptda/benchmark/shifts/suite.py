@@ -14,7 +14,7 @@ from ptda.benchmark.shifts.inputs import SOURCE, TARGET, paths, prepare_pair
 from ptda.benchmark.shifts.pairs import PAIRS
 from ptda.data.download import NOT_DOWNLOADED, data_folder
 from ptda.errors import InputError, require_choice
-from ptda.files import sha256
+from ptda.storage.files import sha256
 
 KINDS = "closed", "rare", "partial", "open", "universal"
 RARE = 0.08

@@ -128,6 +128,8 @@ def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Threshold
     chances, faults = opinion.probabilities, _probable(opinion, shipped, limits)
     suspicion = min(float(chances.max()) + opinion.abnormal + opinion.wrong_speed, 1)
     findings = tuple(_fault(analysis, logits, fault, limits) for fault in faults)
+    if any(found.name == UNKNOWN for found in findings):  # A buzz's harmonics mimic other faults.
+        findings = tuple(f for f in findings if f.name == UNKNOWN or f.confidence >= limits.certain)
     if not findings and suspicion >= limits.suspect:
         findings = (_doubt(analysis, logits, suspicion, limits),)
     voted = np.where(opinion.votes.max(1) >= limits.named, opinion.votes.argmax(1), -1)
@@ -174,7 +176,7 @@ def too_narrow(analysis: Analysis, limits: Thresholds) -> str:
     if USABLE * rate < 0.97 * limits.bandwidth_hz:  # 10 kHz is as good as 10,240 Hz.
         return f"it ends at {USABLE * rate:.0f} Hz"
     piece = max(analysis.pieces, key=lambda piece: piece.turns)
-    size = min(len(piece.signal), int(rate / LOW_BAND_HZ[0]))
+    size = min(len(piece.signal), int(rate / 10))  # Bins of 10 Hz keep a loud shaft out.
     hertz, power = welch(piece.signal[:, 0].astype(float), piece.sample_rate, nperseg=size)
     low, high = (
         np.median(np.interp(np.linspace(*band), hertz, power))

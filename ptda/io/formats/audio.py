@@ -1,9 +1,13 @@
 """WAV, RF64, Wave64 and FLAC, through libsndfile."""
 
+import os
 import re
+import warnings
 from pathlib import Path
 
+import numpy as np
 import soundfile
+from scipy.io import wavfile
 
 from ptda.errors import InputError
 from ptda.io.channels import Channel, Contents, check_size
@@ -26,10 +30,31 @@ def _is_cut_off(info: "soundfile._SoundFileInfo") -> bool:
     return bool(sizes and int(sizes["found"]) + TRAILER_BYTES < int(sizes["stated"]))
 
 
-def read(path: Path) -> Contents:
-    info = soundfile.info(path)
+def _wide_samples(path: Path) -> tuple[np.ndarray, int]:
+    """Whole numbers of over 32 bits, which libsndfile does not read, as shares of full scale."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=wavfile.WavFileWarning)
+        warnings.filterwarnings("error", "Reached EOF")
+        rate, counts = wavfile.read(path)
+    check_size(len(counts), counts.size)
+    return counts.reshape(len(counts), -1) / 2.0 ** (8 * counts.itemsize - 1), rate
+
+
+def _samples(path: Path) -> tuple[np.ndarray, int]:
+    name = os.fsencode(path) if os.name == "posix" else path  # It need not be UTF-8.
+    try:
+        info = soundfile.info(name)
+    except soundfile.LibsndfileError as error:
+        if "unimplemented format" not in error.error_string:
+            raise
+        return _wide_samples(path)
     check_size(info.frames, info.frames * info.channels)
-    samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
+    samples, rate = soundfile.read(name, dtype="float32", always_2d=True)
     if _is_cut_off(info) or len(samples) < info.frames:
         raise InputError("it is cut off. Copy or export it again.")
+    return samples, rate
+
+
+def read(path: Path) -> Contents:
+    samples, rate = _samples(path)
     return Contents([Channel(str(n), x, number=n) for n, x in enumerate(samples.T, 1)], rate)

@@ -12,6 +12,7 @@ from ptda.io.formats.variables import Variable, contents, leaves
 from ptda.io.rates import stated_rate
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint", "struct", "cell")
+_SCALES = "scale_factor", "scale", "scaling_factor", "scalefactor", "conversion"
 DEEPEST = 32
 
 
@@ -26,6 +27,23 @@ def _rate(node: Any) -> float | None:
         if is_number and (rate := stated_rate(name, np.asarray(value).item())):
             return rate
     return None
+
+
+def _unpacked(node: Any) -> np.ndarray:
+    """With the scale, offset and missing values that netCDF's conventions give as attributes."""
+    values = node[()]
+    facts = {name.casefold(): np.ravel(value) for name, value in node.attrs.items()}
+    numbers = {n: value for n, value in facts.items() if value.dtype.kind in "iuf" and value.size}
+    if values.dtype.kind not in "iuf":
+        return values
+    missing = [value for name in ("_fillvalue", "missing_value") for value in numbers.get(name, ())]
+    values = np.where(np.isin(values, missing), np.nan, values) if missing else values
+    scale = next((numbers[name] for name in _SCALES if name in numbers), None)
+    if scale is None:
+        return values
+    if scale.size > 1 and np.shape(values)[-1:] != scale.shape:
+        scale = scale[:, None]
+    return values * scale.astype(float) + numbers.get("add_offset", [0.0])[0]
 
 
 class _Walk:
@@ -82,10 +100,9 @@ def read(path: Path) -> Contents:
         check_unpacked(sum(max(s.size, np.prod(s.chunks or 1)) * s.dtype.itemsize for s in sets))
         variables: list[Variable] = []
         for name, node, rate in found:
-            unit = _text(
-                next(
-                    (node.attrs[key] for key in node.attrs if key.lower() in ("unit", "units")), ""
-                )
-            )
-            variables += [leaf._replace(unit=unit, rate=rate) for leaf in leaves(name, node[()])]
+            units = (node.attrs[key] for key in node.attrs if key.lower() in ("unit", "units"))
+            unit = "".join(map(_text, np.ravel(next(units, ""))[:1]))
+            variables += [
+                leaf._replace(unit=unit, rate=rate) for leaf in leaves(name, _unpacked(node))
+            ]
     return contents(variables, walk.passed_over)

@@ -17,7 +17,7 @@ _KINDS = (
 
 
 def read(path: Path) -> Contents:
-    with pq.ParquetFile(path) as file:
+    with path.open("rb") as raw, pq.ParquetFile(raw) as file:
         numbers = {
             field.name: number
             for number, field in enumerate(file.schema_arrow, 1)

@@ -123,10 +123,14 @@ def _layout(rows: list[list[str]]) -> _Layout:
         failed = len(row) == width and all(
             _is_sample(row[c]) or _FAILURE.fullmatch(row[c]) for c in numeric
         )
-        marred = (
-            len(row) == width
-            and all(_BEGINS_AS_NUMBER.match(row[c]) for c in numeric)
+        # A header's numbers are whole, or follow a name. Samples lead with a number of their own.
+        lead, below = row[numeric[0]] if len(row) == width else "", filled[place + 1]
+        is_time_0 = lead == "0" and len(below) == width and not below[numeric[0]].isdecimal()
+        marred = len(row) == width and (
+            all(_BEGINS_AS_NUMBER.match(row[c]) for c in numeric)
             and any(NUMBER.fullmatch(row[c]) for c in numeric)
+            or bool(NUMBER.fullmatch(lead))
+            and (not lead.isdecimal() or is_time_0 or place > 0 and len(filled[place - 1]) == width)
         )
         return above or (failed or marred) and not fits[place]
 
@@ -232,7 +236,18 @@ def _in_columns(text: str, lines: list[str], separator: str, decimal: str) -> Co
                     name, values[keep, place], tuple(aliases), column + 1, stamps=column in stamped
                 )
             )
-    return Contents(channels, _header_rate(lines[:start]))
+    return Contents(
+        channels, _header_rate(lines[:start]), notes=_doubtful_header(rows[:start], width)
+    )
+
+
+def _doubtful_header(above: list[list[str]], width: int) -> tuple[str, ...]:
+    """A note, if the row over the samples may have been one of them."""
+    number, row = next(((n, r) for n, r in reversed([*enumerate(above, 1)]) if any(r)), (0, []))
+    has_sample = any(NUMBER.fullmatch(cell) and not cell.isdecimal() for cell in row)
+    if not has_sample or len(row) != width or _STATED.search(" ".join(row)):
+        return ()
+    return (f"line {number} has text beside its numbers, and was taken for a header",)
 
 
 def _in_rows(lines: list[str], places: list[int], separator: str, decimal: str) -> Contents:

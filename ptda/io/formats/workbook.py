@@ -23,10 +23,10 @@ def _check_cells(count: int) -> None:
         raise InputError(f"it is past the limit of {MAX_CELLS:,} cells. Save it as CSV.")
 
 
-def _as_text(sheet: Any) -> str:
+def _as_text(sheet: Any, most_rows: int | None) -> str:
     sheet.reset_dimensions()  # The size that a sheet states may be far too large.
     rows, width = [], 0
-    for row in sheet.iter_rows(values_only=True):
+    for row in sheet.iter_rows(max_row=most_rows, values_only=True):
         rows.append(row)
         width = max(width, len(row))
         _check_cells(len(rows) * max(width, 1))
@@ -36,18 +36,22 @@ def _as_text(sheet: Any) -> str:
     return text.getvalue()
 
 
-def read(path: Path) -> Contents:
+def sheet_texts(path: Path, most_rows: int | None = None) -> dict[str, str]:
+    """Each sheet by its title, as text with tabs."""
     with zipfile.ZipFile(path) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), MAX_UNPACKED_BYTES)
         # Counting the cells' closing tags is a hundred times as fast as reading them.
         sheets = [name for name in archive.namelist() if "worksheets/" in name]
         _check_cells(sum(archive.read(name).count(b"</c>") for name in sheets))
-    found, errors = {}, []
     with (
         warnings.catch_warnings(action="ignore"),  # about styles and charts
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
     ):
-        texts = {sheet.title: _as_text(sheet) for sheet in book.worksheets}
+        return {sheet.title: _as_text(sheet, most_rows) for sheet in book.worksheets}
+
+
+def read(path: Path) -> Contents:
+    texts, found, errors = sheet_texts(path), {}, []
     for title, text in texts.items():
         try:
             found[title] = parse_signals(text)

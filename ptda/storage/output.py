@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ptda.errors import InputError
-from ptda.files import lock, read_json, sha256, staged, write_json
+from ptda.storage.files import lock, read_json, remove_stale, sha256, staged, write_json
 
 RECORD = ".ptda-files.json"
 FORMAT = 1
@@ -77,6 +77,8 @@ class Output:
         self.folder.mkdir(parents=True, exist_ok=True)
         with lock(self.folder, "record"), ExitStack() as stack:
             self.check([name for name in files if not self._holds(name, new[name])])
+            patterns = {"", *(f"{name.split('/')[0]}/**/" for name in files if "/" in name)}
+            stale = [path for pattern in patterns for path in remove_stale(self.folder, pattern)]
             ready = {n: stack.enter_context(staged(self.folder / n, files[n])) for n in files}
             own = self.own()
             # Files that have changed stay on the record, so that nothing vouches for them again.
@@ -89,7 +91,10 @@ class Output:
             self._remove(name for name in outdated if name in own and name not in files)
             record |= {name: [checksum] for name, checksum in new.items()}
             self._record({name: record[name] for name in record if self._exists(name)})
-        for subfolder in {Path(name).parent for name in record if self._is_inside(name)} - {Path()}:
+        emptied = {Path(name).parent for name in record if self._is_inside(name)}
+        for subfolder in (emptied | {path.parent.relative_to(self.folder) for path in stale}) - {
+            Path()
+        }:
             with suppress(OSError):  # It stays if anything is in it.
                 (self.folder / subfolder).rmdir()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ptda.arrays import named_leaves
+from ptda.storage.arrays import named_leaves
 
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 """A diagnoser's entry in the description, and its arrays."""

@@ -19,6 +19,22 @@ from ptda.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def shown(path: PathLike) -> str:
+    """A name as text that can be written out. Bytes that are not UTF-8 are spelled as \\xe9."""
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def remove_stale(folder: Path, within: str = "") -> list[Path]:
+    """Remove what a kill left staged. Only for one who knows that no other process writes there.
+
+    `within` is a pattern of subfolders, such as "model/**/".
+    """
+    stale = list(folder.glob(f"{within}.{'[0-9a-f]' * 32}.partial"))
+    for path in stale:
+        path.unlink(missing_ok=True)
+    return stale
+
+
 @contextmanager
 def staged(path: Path, content: bytes) -> Iterator[Path]:
     """A new file beside `path` with the whole content, to rename. Otherwise it is removed."""

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ptda.errors import InputError
-from ptda.files import sha256
+from ptda.storage.files import sha256
 
 NAME_DIGITS = 16
 

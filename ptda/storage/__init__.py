@@ -1,0 +1,1 @@
+"""Safe writing, the record of ptda's own files, stored arrays, checkpoints and migrations."""
