@@ -105,8 +105,8 @@ def _tallied(found: pd.DataFrame) -> pd.DataFrame:
         "sound": ~faulty,
         "sound, given a fault": ~faulty & named,
         "sound, unknown": ~faulty & (found["verdict"] == "unknown"),
-        "faults, rotor": faulty & (found["verdict"] == "rotor"),
         "sound, rotor": ~faulty & (found["verdict"] == "rotor"),
+        "inconclusive": found["verdict"] == "inconclusive",
     }
     return pd.DataFrame(counts).set_index([found["method"], found["rig"]])
 
@@ -145,13 +145,25 @@ def misleading() -> str:
     return tables.markdown(pd.DataFrame(rows))
 
 
+def labelled() -> str:
+    found = stored("monitoring/labels.csv")
+    right, faulty = found["verdict"] == found["truth"], found["truth"] != "healthy"
+    counts = {
+        "recordings": True,
+        "right": right,
+        "given a wrong label": ~right & found["verdict"].str.startswith("spur"),
+        "faults called healthy": faulty & (found["verdict"] == "healthy"),
+    }
+    return tables.markdown(pd.DataFrame(counts).groupby(found["method"]).sum().reset_index())
+
+
 def stored(name: str) -> pd.DataFrame:
     return pd.read_csv(RESULTS / name)
 
 
 def page() -> str:
     functions = [pick, mean, pivot, shifts, gaps, gains, by_pair, stretching, overall]
-    functions += [verdicts, misleading, stored]
+    functions += [verdicts, misleading, labelled, stored]
     helpers = {function.__name__: function for function in functions} | {"table": tables.markdown}
     source = (DOCS / "results.md.in").read_text(encoding="utf-8")
     return jinja2.Template(source, keep_trailing_newline=True).render(helpers)

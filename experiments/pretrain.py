@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
 import ptda
-from ptda.arrays import Arrays
 from ptda.diagnosis import network, teaching
 from ptda.signal.bearing import FAULTS
+from ptda.storage.arrays import Arrays
 
 SHARD = 2000
 LEARNING_RATE, WARM_UP, WEIGHT_DECAY = 4e-3, 200, 0.15

@@ -20,10 +20,10 @@ from torch_twin import AsyWlb, Ptpai, Twin
 
 import ptda
 from ptda.benchmark import timing
-from ptda.files import versions
 from ptda.losses.mixup import symmetric_beta
 from ptda.networks.backbone import ARCHITECTURES
 from ptda.recipes import ROUND_EPOCHS
+from ptda.storage.files import versions
 
 TWINS = {"ptpai": Ptpai, "asy-wlb": AsyWlb}
 CASES = {case.method: case for case in timing.CASES if case.recipe == "paper"}

@@ -27,7 +27,7 @@ round has ended, so the alignment never starts without its weights."""
 DEFAULT_PTPAI = ptpai.Parts(
     ptpai.PRINTED
     | {"reversal": 0.05, "discrepancy": 0.3, "delay": WARM_UP}
-    | {"floor": 0.1, "share_power": 0.65, "sharpness": 3.0},
+    | {"floor": 0.1, "share_power": 0.75, "sharpness": 3.0},
     bandwidths=(1.0, 2.0),
     layers=("embedding",),
     radius=4.0,
@@ -36,7 +36,7 @@ DEFAULT_ASY_WLB = replace(
     asy_wlb.BY_RESEMBLANCE,
     coefficients=dict(asy_wlb.PRINTED.coefficients, reversal=0.05, trust=0.3, delay=WARM_UP),
 )
-"""docs/methods.md gives the reason for each setting, and experiments/settings.py its effect."""
+"""docs/methods.md gives the reason for each setting, and docs/results.md its effect."""
 AXIS_ORDERS = Orders(inner=5.5, outer=3.5, ball=4.7, cage=0.4)
 """A typical bearing. Between real rigs it only sets the axis: ten revolutions, to order 25.6."""
 PRINTED_CONFIGS = {
