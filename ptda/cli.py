@@ -53,7 +53,7 @@ MaybeOut = Annotated[Path | None, typer.Option(help="A folder for the report and
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 FailOn = Annotated[
     list[str] | None,
-    typer.Option(help="Exit with 3 on: any, fault, unknown, silent or a fault's name."),
+    typer.Option(help="Exit with 3 on: any, fault, unknown, silent, watch or a fault."),
 ]
 _LISTS = ("--task", "--rate", "--method", "--healthy")
 UNREADABLE_EXIT, FINDING_EXIT = 1, 3

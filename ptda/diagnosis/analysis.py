@@ -47,7 +47,7 @@ class Analysis:
         lines, landmarks, logits: of each piece. Logits are (pieces, networks, outputs).
         unit: of the samples, if it is known.
         notes: what was left out or looks wrong, for the user.
-        known_speed, repeat_seconds: as in the `Reading`.
+        known_speed, repeat_seconds, clipped: as in the `Reading`.
         moved: the settled speed over the one that the lines were read at.
         doubted_rpm: what the signal suggests, if it contradicts the speed but settles no other.
     """
@@ -62,6 +62,7 @@ class Analysis:
     notes: tuple[str, ...]
     known_speed: bool
     repeat_seconds: float
+    clipped: float
     moved: float = 1.0
     doubted_rpm: float | None = None
 
@@ -237,4 +238,5 @@ def at_stated_speed(reading: Reading, bearing: Orders | None, revolutions: int) 
         notes=tuple(reading.notes),
         known_speed=reading.known_speed,
         repeat_seconds=reading.repeat_seconds,
+        clipped=reading.clipped,
     )

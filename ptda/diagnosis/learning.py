@@ -9,7 +9,7 @@ import numpy as np
 from ptda.diagnosis import teaching
 from ptda.diagnosis.analysis import Analysis
 from ptda.diagnosis.baseline import SAME_RATE, Baseline, Tier
-from ptda.diagnosis.detectors import impacts, soundness
+from ptda.diagnosis.detectors import impacts, level, soundness
 from ptda.diagnosis.diagnoser import Diagnoser, needed_revolutions
 from ptda.diagnosis.examples import WINDOWS, Examples, excerpt, gear_inputs
 from ptda.diagnosis.findings import HEALTHY, UNKNOWN
@@ -91,7 +91,11 @@ def _objection(analysis: Analysis, limits: Thresholds) -> str:
     """Why a recording cannot stand for a sound machine, if it cannot."""
     recording = soundness.detect(analysis, limits)
     if recording.cannot_tell and not recording.spoils:
-        return "it holds only noise"
+        return "it is clipped" if analysis.clipped > limits.clipped else "it holds only noise"
+    if level.detect(
+        analysis, "", Baseline((), [analysis.shaft], unit=analysis.unit), limits
+    ).findings:
+        return "its velocity is too high"
     found = impacts.detect(analysis, limits)
     if named := [finding.name for finding in found.findings if finding.name != UNKNOWN]:
         return f"it shows the fault `{named[0]}`"

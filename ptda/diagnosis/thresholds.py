@@ -16,6 +16,7 @@ class Thresholds:
         beyond_rattle: impacts this probable are no part of a machine's normal rattle.
         mains_drift: the share by which the mains frequency may be off 50 or 60 Hz.
         tone_db: without a tone this far over the noise, no machine is heard.
+        clipped: the most that may be clipped. The network was trained on up to this share.
         bandwidth_hz: impacts ring a housing at a few kHz, so less than this may miss them.
         filtered_db: noise this much weaker at that frequency than below 1 kHz was filtered out.
         loud_db: a band this much louder or rougher than the baseline's is abnormal.
@@ -47,6 +48,7 @@ class Thresholds:
     beyond_rattle: float = 0.98
     mains_drift: float = 0.001
     tone_db: float = 17.0
+    clipped: float = 0.05
     bandwidth_hz: float = 4000.0
     filtered_db: float = 30.0
     loud_db: float = 8.0

@@ -31,6 +31,7 @@ _NAMED_KINDS = {
     },
 }
 _UNIT_KINDS = {"rpm": "speed", "1/min": "speed", "°c": "housekeeping", "°f": "housekeeping"}
+_PLACE_WORDS = {"side", "end", "bearing", "housing"}
 _AXIS_WORDS = {"freq", "frequency", "frequenz", "f", "hz", "khz", "cpm", "order", "orders"}
 _SPECTRUM_WORDS = {"spectrum", "spektrum", "fft", "psd", "db"}
 _SENSOR_WORD = re.compile(r"acc\w*|vib\w*|vel\w*|g|mg|a?[xyz]")
@@ -136,16 +137,13 @@ class Channel:
         if self.words & _SPECTRUM_WORDS and not re.search(r"\bDB\b", self.name):
             return "spectrum"
         unit = find_unit(self.unit)
-        is_motion = unit and (
-            unit.quantity == "acceleration" or unit.is_motion and self.varies and self._swings
-        )
+        swings = self.varies and self._swings
+        is_motion = unit and (unit.quantity == "acceleration" or unit.is_motion and swings)
         named_sensor = is_motion or any(map(_SENSOR_WORD.fullmatch, self.words))
         for kind, words in _NAMED_KINDS.items():
-            if (
-                self.words & words
-                and not named_sensor
-                and not (kind == "speed" and self.varies and self._swings)
-            ):
+            # Of these only a magnetic pickup swings about 0, and that is not named for a place.
+            is_otherwise = swings and (kind != "tachometer" or self.words & _PLACE_WORDS)
+            if self.words & words and not named_sensor and not is_otherwise:
                 return kind
         if not self.varies:
             return "dead sensor" if named_sensor else "constant"
@@ -163,13 +161,15 @@ def _listed(channels: Sequence[Channel]) -> str:
 class Contents:
     """A file's channels, the sample rate in Hz if it states one, and what was passed over.
 
-    Channels that share a name are told apart by their number, as in "acc #2".
+    Channels that share a name are told apart by their number, as in "acc #2". `unit` is
+    what a header states for a vibration that has none of its own.
     """
 
     channels: list[Channel]
     sample_rate: float | None = None
     passed_over: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    unit: str = ""
 
     def __post_init__(self) -> None:
         names = Counter(channel.name for channel in self.channels)

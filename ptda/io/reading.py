@@ -39,6 +39,7 @@ class Reading:
         known_speed: the speed is measured or said to be exact, rather than nominal or tracked.
         scales: the least and the most that a tracked speed may be multiplied by.
         repeat_seconds: the length of a buffer that the logger wrote again and again, if it did.
+        clipped: the share of the samples that are at the recorder's limit.
     """
 
     sample_rate: float
@@ -50,6 +51,7 @@ class Reading:
     known_speed: bool
     scales: tuple[float, float] | None
     repeat_seconds: float
+    clipped: float = 0.0
 
     @property
     def rpm(self) -> float | None:
@@ -164,8 +166,6 @@ def _mended(channel: Channel, rate: float, notes: list[str]) -> np.ndarray:
             f"{len(defects.runs(bad))} drop-out(s) left out, {bad.sum() / rate:.3g} s in all"
         )
     values[bad], values[~bad] = np.nan, mending.patched(good, notes)
-    if share := defects.clipped_share(values[np.isfinite(values)]):
-        notes.append(f"clipped: {100 * share:.2g}% of the samples are at the limit")
     return values
 
 
@@ -224,6 +224,8 @@ def read_contents(row: Row, contents: Contents) -> Reading:
     breaks = clock.breaks if clock else np.empty(0, int)
     values = _mended(channel, rate, notes)
     bad = np.isnan(values)
+    if clipped := defects.clipped_share(values[~bad]):
+        notes.append(f"clipped: {100 * clipped:.2g}% of the samples are at the limit")
 
     angle, scales = None, None
     for rpm in np.atleast_1d(row.rpm or []) if timing is None else ():
@@ -246,10 +248,16 @@ def read_contents(row: Row, contents: Contents) -> Reading:
         revolutions=revolutions,
         notes=notes,
         channel=channel.name,
-        unit=_unit(channel.unit, row.units, channel.values[~bad], notes),
+        unit=_unit(
+            channel.unit if is_a_unit(channel.unit) else contents.unit or channel.unit,
+            row.units,
+            channel.values[~bad],
+            notes,
+        ),
         known_speed=bool(timing) or row.exact_rpm and not scales,
         scales=scales,
         repeat_seconds=defects.repeat(channel.values[~bad]) / rate,
+        clipped=clipped,
     )
     if timing and reading.rpm is not None:
         _check_speed(reading.rpm, rate)

@@ -1,6 +1,7 @@
 """Which recordings a command is about: from files, folders, patterns or a table, to rows."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -107,6 +108,17 @@ def _from_files(given: Recordings) -> Listing:
         rows += _sensors(replace(like, path=shown(path), file=path, label=label), channels)
         if len(rows) > MAX_ROWS:
             raise InputError(f"That is past the limit of {MAX_ROWS:,} files times channels.")
+    kinds = {
+        re.sub(r"[\d\W_]+", " ", path.stem).strip().casefold()
+        for path in asked
+        if date_in_name(path.name)
+    }
+    if len(kinds) > 1:
+        named = ", ".join(map(repr, sorted(map(shown, kinds))[:5]))
+        notices.append(
+            f"Files named {named} make one trend. If they are of several machines or sensors, "
+            "give each a command, or say so in a table."
+        )
     return Listing("The command", rows, [], {row.label for row in rows}, notices)
 
 

@@ -14,7 +14,7 @@ from ptda.io.readers import FORMATS, as_damage, check_file
 from ptda.io.sniffing import cells as split_cells
 from ptda.io.sniffing import find_separator, parse_number, read_text
 from ptda.io.times import When
-from ptda.signal.units import check_unit
+from ptda.signal.units import check_unit, find_unit
 
 MAX_ROWS = 10_000
 HEAD_BYTES, HEAD_LINES = 2**13, 50
@@ -28,6 +28,12 @@ COLUMNS = (
 )
 _SYNONYMS = {"date": "date", "datetime": "time", "timestamp": "time"}
 """A `date` is the day of the `time`, if there is one."""
+_NEAR = {
+    "machine": r"(machine|asset|equipment)[ _]?(name|id|tag)?",
+    "sensor": r"(sensor|(measur\w+ )?point)[ _]?(name|id)?",
+    "units": r"(engineering |vibration )?units?( \(eu\))?",
+}
+"""Headings that stand for a column, where the table lacks that one."""
 _EMPTY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null")
 
 
@@ -103,10 +109,20 @@ def _records(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
         raise InputError(f"it has no header row with a `path` column. Use: {', '.join(COLUMNS)}.")
     body = io.StringIO("\n".join(lines[start:]))
     reader = csv.reader(body, delimiter=separators[start], skipinitialspace=True)
-    header = [_column(cell) for cell in next(reader)]
+    titles = next(reader)
+    header = list(map(_column, titles))
+    records = [(reader.line_num + start, cells) for cells in reader if "".join(cells).strip()]
+    for place, title in enumerate(titles):
+        for name in (name for name in _NEAR if name not in header and not header[place]):
+            # In a plant a "unit" may be a machine, so it counts only if it holds units.
+            fits = name != "units" or any(
+                find_unit("".join(c[place : place + 1])) for _, c in records
+            )
+            if re.fullmatch(_NEAR[name], title.strip(), re.I) and fits:
+                header[place] = name
     if twice := {name for name in header if name and header.count(name) > 1}:
         raise InputError(f"it has the column {twice.pop()} twice. Delete one.")
-    return header, [(reader.line_num + start, cells) for cells in reader if "".join(cells).strip()]
+    return header, [record for record in records if record[1] != titles]
 
 
 def _number(

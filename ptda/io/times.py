@@ -18,14 +18,18 @@ EPOCH_SECONDS = (1e9, 4e9)
 _YEAR = r"(?:19[7-9]|20\d)\d"
 _DAY = rf"{_YEAR}(?P<mark>[-_.]?)\d\d(?P=mark)\d\d|\d\d?[-_.]\d\d?[-_.]{_YEAR}"
 _CLOCK = r"(?P<hour>[01]\d|2[0-3])[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:m]?(?P<second>[0-5]\d)s?)?"
-_IN_NAME = re.compile(rf"(?<!\d)(?P<day>{_DAY})(?:[-_. T]*{_CLOCK}(?![\da-y])|(?!\d))", re.I)
+_IN_NAME = re.compile(
+    rf"(?<!\d)(?P<day>{_DAY})(?:[-_. T]*{_CLOCK}(?:[-_ ]?(?P<half>[ap]m))?(?![\da-y])|(?!\d))", re.I
+)
 
 
 def date_in_name(name: str) -> str:
     """The date and time in a name such as pump_20240203-1032.wav, as text; "" if it has none."""
-    for found in _IN_NAME.finditer(name):
+    every = filter(None, (_IN_NAME.match(name, start) for start in range(len(name))))
+    # Eight digits in a row may be a serial number, so a date with marks in it goes first.
+    for found in sorted(every, key=lambda found: found["day"].isdecimal()):
         clock = ":".join(filter(None, found.group("hour", "minute", "second")))
-        text = f"{re.sub('[_.]', '-', found['day'])} {clock}".strip()
+        text = f"{re.sub('[_.]', '-', found['day'])} {clock} {found['half'] or ''}".strip()
         if _readings(text):
             return text
     return ""
@@ -57,6 +61,8 @@ def _readings(text: str) -> dict[str, datetime]:
 def _meanings(text: str) -> dict[str, When]:
     if (whole := _IN_NAME.fullmatch(text)) and (plain := date_in_name(whole[0])):
         text = plain
+    elif re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"the time {text!r} may have a decimal comma, or thousands. Leave it out.")
     elif NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
         is_epoch = EPOCH_SECONDS[0] <= number <= EPOCH_SECONDS[1]

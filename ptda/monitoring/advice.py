@@ -98,7 +98,7 @@ def _remedy(trend: Trend) -> Remedy:
     if trend.status != ALARM:
         return Remedy.INSPECT
     zones = trend.series.told["zone"]
-    if "D" in set(zones[-1:] if trend.series.is_timed else zones) or _runaway(trend):
+    if "D" in set(zones[-CLEARING:] if trend.series.is_timed else zones) or _runaway(trend):
         return Remedy.STOP
     if trend.name in FAULTS:
         return Remedy.CHANGE if trend.severity_db >= STRONG_DB else Remedy.PLAN
@@ -248,6 +248,7 @@ def with_nearest(table: pd.DataFrame, advice: list[Advice]) -> pd.DataFrame:
 def trends(table: pd.DataFrame) -> pd.DataFrame:
     """The state of each sensor and bearing, the worst first: the rows of `sensors.csv`.
 
-    `table` is what `diagnose` or `predict` gave or wrote, or several joined by `pd.concat`.
+    `table` is what `diagnose` or `predict` gave, `pd.read_csv` of what they wrote, or several of
+    those joined by `pd.concat`.
     """
     return pd.DataFrame(each.row() for each in advise(table))

@@ -7,7 +7,7 @@ import numpy as np
 from ptda.diagnosis.findings import UNKNOWN
 from ptda.monitoring.plant import Point
 from ptda.monitoring.series import Series
-from ptda.monitoring.trends import ALARM, CLEARED, HEARD, WATCH, Trend
+from ptda.monitoring.trends import ALARM, CLEARED, HEARD, Trend
 from ptda.signal.bearing import FAULTS
 
 NEARER_DB = 3.0
@@ -41,21 +41,11 @@ def _same_fault(first: Trend, second: Trend) -> bool:
     return bool(first.name == second.name and in_step)
 
 
-def _lead_db(other: Trend, trend: Trend) -> float:
-    """How much more strongly `other` is heard than `trend`, since both have shown."""
-    pair = other, trend
-    if trend.status == WATCH or not all(side.series.is_timed for side in pair):
-        return other.severity_db - trend.severity_db
-    began = max(side.rows["when"].min() for side in pair)
-    theirs, ours = (side.series.told[side.series.told["when"] >= began] for side in pair)
-    return float(theirs[other.column].mean() - ours[trend.column].mean())
-
-
 def _named_fault(trend: Trend, neighbours: list[Trend]) -> Trend:
     leads: dict[Point, float] = {}
     for other in (other for other in neighbours if _same_fault(other, trend)):
         point = other.series.point
-        leads[point] = np.fmax(_lead_db(other, trend), leads.get(point, np.nan))
+        leads[point] = np.fmax(other.severity_db - trend.severity_db, leads.get(point, np.nan))
     if stronger := [point for point in leads if leads[point] >= NEARER_DB]:
         return replace(trend, status=HEARD, nearest=max(stronger, key=leads.__getitem__))
     rivals = tuple(point for point in leads if not leads[point] <= -NEARER_DB)

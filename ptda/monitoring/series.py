@@ -15,6 +15,9 @@ from ptda.monitoring.plant import Point
 from ptda.monitoring.table import COLUMNS, LIST_SEPARATOR, time_cell
 
 _TEXTS = "path verdict findings reason zone units unchecked time".split()
+_NUMBERS = [
+    name for name in COLUMNS if name.endswith("_db")
+] + "order rpm rms velocity_mm_s".split()
 
 
 class Series(NamedTuple):
@@ -41,6 +44,13 @@ def _text(cell: Any) -> str:
     """As it was before it was made safe for a spreadsheet, and before pandas read it."""
     text = "" if pd.isna(cell) else str(cell).removesuffix(".0" * isinstance(cell, float))
     return re.sub(r"^'(?=\s*[=+\-@])", "", text)
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    """They may have been read as text, or saved with a decimal comma."""
+    return pd.to_numeric(
+        cells.map(lambda c: c.replace(",", ".") if isinstance(c, str) else c), errors="coerce"
+    ).astype(float)
 
 
 def _names(cells: pd.Series) -> pd.Series:
@@ -72,10 +82,13 @@ def _faults(verdict: str, findings: str) -> tuple[str, ...]:
 
 
 def _as_values(table: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("trends takes a table. Open a stored one with pandas.read_csv.")
     if missing := {"path", "verdict"} - set(table):
         raise InputError(f"That is no table of a diagnosis: it lacks {', '.join(sorted(missing))}.")
     table = table.reset_index(drop=True).reindex(columns=COLUMNS)
     table = table.assign(**{name: table[name].map(_text) for name in _TEXTS})
+    table = table.assign(**{name: _numbers(table[name]) for name in _NUMBERS})
     time, when = _times(table["time"])
     rated = ~table["unchecked"].str.contains("level")
     return table.assign(
@@ -104,7 +117,10 @@ def _series(point: Point, rows: pd.DataFrame, unreadable: pd.DataFrame) -> Serie
 
 def series_of(table: pd.DataFrame) -> list[Series]:
     """One for each point. A sensor that has no readable row gets one without rows."""
-    table = _as_values(table)
+    # Runs may overlap, and a recording counts once.
+    table = _as_values(table).drop_duplicates(
+        ["path", "when", "verdict", *Point._fields], keep="last"
+    )
     unreadable, readable = (table[(table["verdict"] == UNREADABLE) == side] for side in (1, 0))
     groups = readable.groupby(list(Point._fields), sort=False)
     points = {Point(*names): rows for names, rows in groups}

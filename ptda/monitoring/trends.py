@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ptda.diagnosis.findings import INCONCLUSIVE, ROTOR, UNKNOWN, UNREADABLE
-from ptda.monitoring.persistence import CONFIRMING, Episode, latest_episode
+from ptda.monitoring.persistence import (
+    CLEARING,
+    CONFIRMING,
+    DOUBT_PATTERNS,
+    FAULT_PATTERNS,
+    beginnings,
+    latest_episode,
+)
 from ptda.monitoring.plant import Point
 from ptda.monitoring.series import Series
 from ptda.signal.bearing import FAULTS
@@ -16,8 +23,6 @@ SILENT = UNREADABLE, INCONCLUSIVE, OVERDUE
 """The sensor tells nothing now, and someone must see to it."""
 STATUSES = (ALARM, *SILENT, WATCH, HEARD, CLEARED, OK)
 """The most urgent first."""
-DOUBTS = 5, 6
-"""A sound machine is often `unknown` now and then, so that persists only in so many of so many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +67,17 @@ def _trend(series: Series, name: str, shown: np.ndarray) -> Trend | None:
     # A recording speaks against a finding only if it had every check that those showing it had.
     never_checked = frozenset.intersection(*rows["unchecked"][shown])
     absent = ~shown & rows["unchecked"].map(never_checked.issuperset).to_numpy(bool)
+    absent &= (rows["verdict"] != UNKNOWN).to_numpy()
+    rows, shown = rows[shown | absent], shown[shown | absent]
+    begins, recent = beginnings(shown, FAULT_PATTERNS), shown[-CLEARING:].any()
     if name == UNKNOWN:
-        episode = latest_episode(shown, absent, *DOUBTS)
-        too_high = rows["too_high"][-2:].all() or rows["zone"].iloc[-1] == "D"
-        recent = shown[-CONFIRMING:].all() or too_high
-    else:
-        absent &= (rows["verdict"] != UNKNOWN).to_numpy()
-        episode, recent = latest_episode(shown, absent), shown[-2:].all()
-    if recent and (episode is None or episode.over):  # There has been no time to confirm it more.
-        episode = Episode(len(shown) - int(np.r_[shown[::-1], False].argmin()), over=False)
-    if episode is None or episode.over:
-        undenied = np.flatnonzero(shown | absent)[-1]
-        if shown[undenied]:
-            return Trend(series, name, WATCH, rows.iloc[[undenied]], persists=False)
+        too_high = rows["too_high"].to_numpy()
+        begins = beginnings(shown, DOUBT_PATTERNS) | beginnings(too_high, FAULT_PATTERNS)
+        begins |= (rows["zone"] == "D").to_numpy()
+        recent = shown[-1] or too_high[-CLEARING:].any()
+    episode = latest_episode(shown, begins)
+    if recent and (episode is None or episode.over):
+        return Trend(series, name, WATCH, rows[shown][-1:], persists=False)
     if episode is None:
         return None
     since = rows[episode.start :][shown[episode.start :]]

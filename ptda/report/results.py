@@ -12,7 +12,7 @@ from ptda.errors import require_choice
 from ptda.monitoring.advice import Advice, advise, with_nearest
 from ptda.monitoring.plant import Diagnosis
 from ptda.monitoring.table import diagnosis_table
-from ptda.monitoring.trends import ALARM, SILENT
+from ptda.monitoring.trends import ALARM, SILENT, WATCH
 from ptda.report.diagnosis import diagnosis_page, title
 from ptda.signal.bearing import FAULTS
 from ptda.storage.files import csv_bytes
@@ -26,7 +26,12 @@ MOST_LINES = 60
 def alarm_names(choices: Sequence[str], labels: Collection[str]) -> set[str]:
     """The findings and statuses that the values of `--fail-on` stand for, in lower case."""
     faults = {*FAULTS, ROTOR, *map(str.casefold, labels)} - {"", HEALTHY}
-    meanings = {"any": {*faults, UNKNOWN, *SILENT}, "fault": faults, "silent": set(SILENT)}
+    meanings = {
+        "any": {*faults, UNKNOWN, *SILENT},
+        "fault": faults,
+        "silent": set(SILENT),
+        WATCH: {WATCH},
+    }
     meanings = {name: {name} for name in (*sorted(faults), UNKNOWN)} | meanings
     folded = [choice.strip().casefold() for choice in choices]
     names = [
@@ -75,6 +80,7 @@ class Results:
         """Whether some sensor has an alarm or a status that is one of `fail_on`."""
         alarms = [t.name for each in self.advice for t in each.trends if t.status == ALARM]
         alarms += [each.status for each in self.advice if each.status in SILENT]
+        alarms += [t.status for each in self.advice for t in each.trends if t.status == WATCH]
         return any(name.casefold() in self.fail_on for name in alarms)
 
     def warned(self) -> pd.DataFrame:

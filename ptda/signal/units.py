@@ -40,7 +40,15 @@ _UNITS = [
     Unit("counts", "counts", 1.0),
 ]
 _SYNONYMS = {"gs": "g", "ips": "in/s", "volt": "v", "volts": "v", "lsb": "counts"}
-_SYNONYMS |= {"gal": "cm/s2", "gn": "g", "count": "counts", "ug": "μg", "um/s": "μm/s"}
+_SYNONYMS |= {
+    "gal": "cm/s2",
+    "gn": "g",
+    "milli-g": "mg",
+    "millig": "mg",
+    "count": "counts",
+    "ug": "μg",
+    "um/s": "μm/s",
+}
 _OTHER = re.compile(
     r"\w+/(s|min|hz|√hz|v|g)\w*|g2.*|[km]?pa|bar|psi|[kmμu]m|mils?|ma|kn|pc|db.*|°[cf]?|%|rpm|k?hz|ge"
 )

@@ -140,3 +140,24 @@ def test_a_baseline_excuses_a_high_level_only_far_outside_the_standard(mm_s, exp
     first, later = (0.01 * machine(seed=seed) + shaking(mm_s, 25) for seed in (0, 1))
     result = assessed(baseline_of(first, units="m/s2"), later, units="m/s2")
     assert result.verdict == expected and "mm/s" in result.reason
+
+
+@pytest.mark.parametrize(("bearing", "expected"), [("6205", "outer"), (None, "unknown")])
+def test_a_fault_in_the_last_part_of_a_long_recording_is_found(bearing, expected):
+    signal = np.r_[machine(seconds=24), machine(["outer"], seconds=6, seed=1)]
+    assert ptda.assess(signal, 12000, 1500, bearing).verdict == expected
+
+
+def test_clipping_and_a_sensor_that_hears_only_the_mains_cannot_tell():
+    hum = shaking(1, 50) + shaking(0.1, 150) + np.random.default_rng(0).normal(0, 0.02, 48000)
+    for signal, cause in (machine().clip(-0.6, 0.6), "clipped"), (hum, "hum"):
+        result = ptda.assess(signal, 12000, 1476, "6205")
+        assert result.verdict != "healthy" and cause in result.reason
+
+
+def test_a_baseline_that_shakes_too_much_does_not_hide_the_rotor():
+    def pump(mm_s, seed):
+        return 0.01 * machine(seed=seed) + shaking(mm_s, 25)
+
+    known = baseline_of(pump(0.5, 0), pump(15, 1), units="m/s2")
+    assert assessed(known, pump(2, 2), units="m/s2").verdict == "rotor"

@@ -248,3 +248,32 @@ def test_a_makers_name_and_the_ball_spin_are_understood(tmp_path):
     steep = ptda.fault_orders(12, 10, 50, contact_degrees=40)
     assert check_orders(steep) == pytest.approx(steep)
     assert check_orders(steep._replace(ball=steep.ball / 2)) == pytest.approx(steep)
+
+
+@pytest.mark.parametrize("line", ["Units: mg", "Engineering Units = milli-g", "Unit,mg", "Y:(mg)"])
+def test_a_unit_in_a_header_is_the_files(tmp_path, line):
+    path = csv(tmp_path / "a.csv", {"acc": X})
+    path.write_text(f"X Unit: s\n{line}\n{path.read_text()}")
+    assert diagnose(path)["units"][0] == "mg"
+    with pytest.raises(InputError, match="but the file says"):
+        diagnose(path, units="g")
+
+
+@pytest.mark.parametrize("name", ["Counter shaft", "Encoder side", "Index table"])
+def test_a_sensor_named_like_housekeeping_is_still_a_sensor(tmp_path, name):
+    with pytest.raises(InputError, match="several channels fit"):
+        ptda.read(csv(tmp_path / "a.csv", {"Input shaft": X, name: X[::-1]}))
+
+
+def test_a_tables_near_headings_count_and_unlike_names_are_told(tmp_path):
+    for name in "pump_2024-01-01", "fan_2024-01-02":
+        np.save(tmp_path / name, X)
+    with pytest.warns(UserWarning, match="'fan', 'pump' make one trend"):
+        diagnose(tmp_path, sample_rate=12000)
+    row = {"path": ["fan_2024-01-02.npy"], "rpm": 1500, "sample_rate": 12000}
+    table = csv(tmp_path / "t.csv", row | {"Asset": "F1", "Sensor ID": "DE", "Unit": "g"}, False)
+    assert ptda.diagnose(table, None).loc[0, ["machine", "sensor", "units"]].tolist() == [
+        "F1",
+        "DE",
+        "g",
+    ]

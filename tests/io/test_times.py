@@ -125,3 +125,13 @@ def test_ambiguous_names_stop_a_folder_but_not_a_table_that_asked_for_no_times(t
 def test_a_date_and_a_time_in_two_columns_are_one(tmp_path):
     (tmp_path / "table.csv").write_text("Path;RPM;Date;Time\na.npy;1500;13.02.2024;10:32:39")
     assert select(ptda.Recordings(tmp_path / "table.csv")).rows[0].when == MOMENT
+
+
+def test_a_name_may_have_pm_or_a_serial_number_and_hours_with_a_comma_are_doubted():
+    names = "p 2024-03-01 01.00.00 PM.npy", "SN20190412_2024-01-01.txt"
+    assert parse_times(list(map(date_in_name, names))) == [
+        datetime(2024, 3, 1, 13),
+        datetime(2024, 1, 1),
+    ]
+    with pytest.raises(ptda.InputError, match="thousands"):
+        parse_times(["990", "1,100"])

@@ -35,7 +35,10 @@ def sensor(letters, name="A", level=5.0, **columns):
     ("letters", "status", "since"),
     [
         ("....o....", "ok", ""),
-        ("..o..o..o..", "ok", ""),
+        ("..o..o..o..", "watch", ""),
+        ("...oo.", "alarm", 3),
+        ("...oo...", "cleared", 3),
+        ("...oou", "alarm", 3),
         ("........o", "watch", ""),
         (".......oo", "alarm", 7),
         ("..o...ooooo", "alarm", 6),
@@ -141,3 +144,15 @@ def test_axes_that_agree_do_not_weaken_the_advice():
 def test_the_most_drastic_remedy_goes_first_and_the_rest_is_told():
     both = sensor("..oooooo", findings=["", "", *["outer; rotor"] * 6], rotor_db=9.0)
     assert re.match("Change this bearing.*It also shows a rise in the shaft", action(both))
+
+
+def test_a_sensor_that_has_become_the_louder_keeps_its_alarm():
+    rising = sensor("..ooooo", "B", outer_db=[-12, -12, 5, 6, 4, 19, 19])
+    assert statuses(sensor("..ooooo", level=16), rising)["B"][0] == "alarm"
+
+
+def test_a_table_read_as_text_or_given_twice_gives_the_same():
+    table = sensor("..oooo.", level=4.5)
+    text = pd.read_csv(io.StringIO(table.to_csv(sep=";", decimal=",")), sep=";", dtype=str)
+    for other in text, pd.concat([table, table[-1:], table[-1:]]):
+        assert ptda.trends(other).equals(ptda.trends(table))

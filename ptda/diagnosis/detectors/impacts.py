@@ -53,9 +53,9 @@ def _best_piece(logits: np.ndarray, fault: int | None) -> int:
     return int(np.argmax([o.abnormal if fault is None else o.probabilities[fault] for o in each]))
 
 
-def _fault_evidence(analysis: Analysis, logits: np.ndarray, fault: int) -> Evidence:
+def _fault_evidence(analysis: Analysis, fault: int) -> Evidence:
     combs = slice(GUESSES * fault, GUESSES * (fault + 1))
-    return _evidence(analysis, _best_piece(logits, fault), combs)
+    return _evidence(analysis, _best_piece(analysis.logits, fault), combs)
 
 
 def _buzz_hz(analysis: Analysis, fault: int, evidence: Evidence, limits: Thresholds) -> int:
@@ -70,7 +70,7 @@ def _buzz_hz(analysis: Analysis, fault: int, evidence: Evidence, limits: Thresho
 
 def _fault(analysis: Analysis, logits: np.ndarray, fault: int, limits: Thresholds) -> Finding:
     opinion, name = analysis.pooled(logits), FAULTS[fault]
-    evidence, chance = _fault_evidence(analysis, logits, fault), float(opinion.probabilities[fault])
+    evidence, chance = _fault_evidence(analysis, fault), float(opinion.probabilities[fault])
     if buzz := _buzz_hz(analysis, fault, evidence, limits):
         reason = (
             f"Impacts at order {evidence.order:.2f} fit the {name} order, but come at {buzz} Hz, "
@@ -110,9 +110,17 @@ def _doubt(analysis: Analysis, logits: np.ndarray, suspicion: float, limits: Thr
         reason += f"The strongest harmonics are of order {evidence.order:.2f}."
         reason += " Check the speed." * (opinion.wrong_speed >= limits.named)
         return Finding(UNKNOWN, reason, suspicion, evidence)
-    evidence = _fault_evidence(analysis, logits, likeliest)
+    evidence = _fault_evidence(analysis, likeliest)
     reason = f"Lines at order {evidence.order:.2f} may be a fault of the {FAULTS[likeliest]} kind, "
     return Finding(UNKNOWN, reason + "but are too doubtful to name it.", suspicion, evidence)
+
+
+def _surest_piece(logits: np.ndarray, limits: Thresholds) -> np.ndarray:
+    """A fault that sets in late is lost in the mean, so a piece that is certain speaks for all."""
+    chances = np.array([opinion_of(each).probabilities.max() for each in logits])
+    if chances.max() < limits.certain:
+        return logits
+    return np.where((chances >= limits.certain)[:, None, None], logits, logits[chances.argmax()])
 
 
 def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Thresholds) -> Answer:
@@ -124,6 +132,8 @@ def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Threshold
             _probable(analysis.pooled(own), shipped, limits)
         )
         logits = logits if hides else own
+    if not _probable(analysis.pooled(logits), shipped, limits):
+        logits = _surest_piece(logits, limits)
     opinion = analysis.pooled(logits)
     chances, faults = opinion.probabilities, _probable(opinion, shipped, limits)
     suspicion = min(float(chances.max()) + opinion.abnormal + opinion.wrong_speed, 1)
@@ -134,7 +144,7 @@ def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Threshold
         findings = (_doubt(analysis, logits, suspicion, limits),)
     voted = np.where(opinion.votes.max(1) >= limits.named, opinion.votes.argmax(1), -1)
     measures = {
-        "evidence": _fault_evidence(analysis, logits, int(chances.argmax())),
+        "evidence": _fault_evidence(analysis, int(chances.argmax())),
         "probabilities": dict(zip(FAULTS, chances.tolist())),
         "severities": dict(zip(FAULTS, opinion.severities.tolist())),
         "abnormal": opinion.abnormal,
@@ -149,7 +159,9 @@ def _without_bearing(analysis: Analysis, rattle_is_known: bool, limits: Threshol
     train, opinion = analysis.train, analysis.opinion
     like_a_fault = train.chance >= limits.named
     evidence = _evidence(analysis, train.piece, OFF_THE_SHAFT if like_a_fault else ANY_ORDER)
-    suspicion = min(max(train.chance, float(opinion.probabilities.max())) + opinion.abnormal, 1)
+    worst = opinion_of(analysis.logits[train.piece]).abnormal
+    abnormal = worst if worst >= limits.certain else opinion.abnormal
+    suspicion = min(max(train.chance, float(opinion.probabilities.max())) + abnormal, 1)
     findings: tuple[Finding, ...] = ()
     if like_a_fault:
         reason = f"A train of impacts at order {evidence.order:.2f} is like a bearing's fault. "

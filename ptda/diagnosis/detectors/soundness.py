@@ -1,8 +1,32 @@
 """Is this a recording of a turning machine, at the speed that it is said to have?"""
 
+import numpy as np
+from scipy.signal import periodogram
+
 from ptda.diagnosis.analysis import Analysis
 from ptda.diagnosis.findings import UNKNOWN, Answer, Finding
 from ptda.diagnosis.thresholds import Thresholds
+from ptda.features.landmarks import MAINS_HZ
+from ptda.features.lines import TOP, local_median
+
+LOBE_BINS, FLOOR_BINS = 4, 200
+"""Half of the window's main lobe, and the width of the running median."""
+
+
+def _only_hum(analysis: Analysis, limits: Thresholds) -> bool:
+    """Whether it has tones, all at multiples of a mains frequency that is not the shaft's."""
+    piece = max(analysis.pieces, key=lambda piece: piece.turns)
+    hertz, power = periodogram(piece.signal[:, 0], piece.sample_rate, "blackmanharris")
+    is_tone = power > local_median(power, FLOOR_BINS) * 10 ** (limits.tone_db / 10)
+    tones = hertz[is_tone & (hertz > piece.shaft_hz / 2) & (hertz < TOP * piece.sample_rate)]
+
+    def is_hum(at: np.ndarray | float, mains: float) -> np.ndarray:
+        nearest = mains * np.maximum(np.round(at / mains), 1)
+        return np.abs(at - nearest) < LOBE_BINS * hertz[1] + limits.mains_drift * at
+
+    return any(
+        len(tones) and is_hum(tones, hz).all() and not is_hum(piece.shaft_hz, hz) for hz in MAINS_HZ
+    )
 
 
 def detect(analysis: Analysis, limits: Thresholds) -> Answer:
@@ -19,7 +43,14 @@ def detect(analysis: Analysis, limits: Thresholds) -> Answer:
         impacts = Finding(UNKNOWN, "There are impacts, which cannot be named.", limits.certain)
         return Answer((impacts,) if has_impacts else (), cannot_tell=cause, spoils=True)
     tallest_db = 10 * max(lines.tallest_tone for lines in analysis.lines)
-    if tallest_db < limits.tone_db and not has_impacts:
-        cause = "There is only noise, without any tone of a turning machine. Check the sensor, "
+    if not has_impacts and (tallest_db < limits.tone_db or _only_hum(analysis, limits)):
+        cause = (
+            "There is only noise or hum, without any tone of a turning machine. Check the sensor, "
+        )
         return Answer(cannot_tell=cause + "and record while the machine runs.")
+    if analysis.clipped > limits.clipped:
+        cause = (
+            f"{analysis.clipped:.0%} of the samples are clipped, which hides impacts and lowers "
+        )
+        return Answer(cannot_tell=cause + "the level. Record with a wider range.")
     return Answer()

@@ -13,6 +13,7 @@ from ptda.errors import InputError
 from ptda.io.channels import FEWEST_SAMPLES, Channel, Contents, check_size
 from ptda.io.rates import INTERVAL_NAME, RATE_NAME, RATES, hertz_per_unit, stated_rate
 from ptda.io.sniffing import LONGEST_SNIFFED, NUMBER, cells, find_separator, parse_number, read_text
+from ptda.signal.units import is_a_unit
 
 HEAD = 400
 """Lines in which the header must end and the numbers begin."""
@@ -32,6 +33,9 @@ _STATED = re.compile(
     r'[\s:=,;"]+'
     r"(?P<value>\d[\d.,]*(?:e[+-]?\d+)?)[ \t]*(?P<unit>[^\W\d][\w/]*(?![\w ]*[:=])|%)?",
     re.I,
+)
+_UNIT_LINE = re.compile(
+    r"(?:\bunits?\b[\s:=,;\"]+|\by\s*:\s*\()(?P<unit>[^\s,;\"()]+)[\s,;\")]*$", re.I
 )
 
 
@@ -87,6 +91,13 @@ def _header_rate(lines: list[str]) -> float | None:
         if rate:
             return rate
     return None
+
+
+def _header_unit(lines: list[str]) -> str:
+    """The one unit of such lines as `Units: g`, leaving out those of time."""
+    found = filter(None, (_UNIT_LINE.search(line[:LONGEST_SNIFFED]) for line in lines))
+    units = {match["unit"] for match in found if is_a_unit(match["unit"])} - {"Hz", "rpm"}
+    return units.pop() if len(units) == 1 else ""
 
 
 def _layout(rows: list[list[str]]) -> _Layout:
@@ -237,7 +248,10 @@ def _in_columns(text: str, lines: list[str], separator: str, decimal: str) -> Co
                 )
             )
     return Contents(
-        channels, _header_rate(lines[:start]), notes=_doubtful_header(rows[:start], width)
+        channels,
+        _header_rate(lines[:start]),
+        notes=_doubtful_header(rows[:start], width),
+        unit=_header_unit(lines[:start]),
     )
 
 
@@ -265,7 +279,9 @@ def _in_rows(lines: list[str], places: list[int], separator: str, decimal: str) 
         channels.append(
             Channel(name, _numbers(pd.Series(samples), decimal, place + 1, step=0), number=number)
         )
-    return Contents(channels, _header_rate(lines[: places[0]]))
+    return Contents(
+        channels, _header_rate(lines[: places[0]]), unit=_header_unit(lines[: places[0]])
+    )
 
 
 def parse_signals(text: str) -> Contents:
