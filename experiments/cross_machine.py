@@ -7,7 +7,7 @@ from protocol import RATES
 
 import ptda
 
-METHODS = ["ptpai", "source-only", "deep-coral", "dann"]
+METHODS = ["ptpai", "source-only", "deep-coral"]
 
 
 def main(out: Path = Path("runs/cross-machine"), seeds: int = 3) -> None:

@@ -21,9 +21,9 @@ from ptda.data import public
 from ptda.data.download import catalogue, data_folder
 from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.learning import Learner, Training
-from ptda.diagnosis.specification import check_orders
 from ptda.io.reading import described_row, read_array
 from ptda.signal.bearing import FAULTS
+from ptda.signal.specification import check_orders
 
 BASELINES = {"cwru": "97.mat", "hit_sm": "Normal_900.mat", "uestc": "N_1000_1.mat", "ims": "0"}
 FAULTY_SNAPSHOTS = range(560, 941)

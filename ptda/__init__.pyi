@@ -16,6 +16,9 @@ from .diagnosis.diagnoser import assess as assess
 from .diagnosis.findings import Assessment as Assessment
 from .diagnosis.findings import Evidence as Evidence
 from .errors import InputError as InputError
+from .estimator import Classifier as Classifier
+from .features.fault_windows import fault_windows as fault_windows
+from .fitting import adapt as adapt
 from .fitting import fit as fit
 from .io.reading import Reading as Reading
 from .io.reading import read as read
@@ -68,6 +71,7 @@ from .simulation.faults import Simulator as Simulator
 from .simulation.faults import simulate_fault as simulate_fault
 from .simulation.pulse_train import PulseTrain as PulseTrain
 from .simulation.pulse_train import pulse_train as pulse_train
+from .streaming import fit_stream as fit_stream
 from .training.config import Config as Config
 from .training.config import ConfigChanges as ConfigChanges
 from .training.runner import Outcome as Outcome

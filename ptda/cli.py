@@ -139,7 +139,7 @@ def diagnose(
     """Say which of your machines are faulty, how, since when, and what to do."""
     reuse_compilations()
     from ptda.commands import Job
-    from ptda.diagnosis.specification import bearing_names
+    from ptda.signal.specification import bearing_names
 
     bearings = bearing_names([*(bearing or ()), *(orders or ())])
     job = Job(_recordings(files, context.params), out, overwrite, exact_rpm, fail_on=fail_on or ())
@@ -230,8 +230,8 @@ def run(
 ) -> None:
     """Compare methods on a benchmark. The same command again resumes."""
     reuse_compilations()
-    from ptda.diagnosis.specification import check_orders
     from ptda.report import tables
+    from ptda.signal.specification import check_orders
     from ptda.training.cluster import join_cluster
 
     if distributed:

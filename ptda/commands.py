@@ -9,7 +9,6 @@ import pandas as pd
 
 from ptda.data.demo import DEMO_TABLE, demo_files
 from ptda.diagnosis.learning import Training
-from ptda.diagnosis.specification import Bearing, bearing_names
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
 from ptda.io.selection import Listing, Recordings, select
@@ -23,6 +22,7 @@ from ptda.monitoring.model_folder import (
 from ptda.monitoring.plant import complete
 from ptda.monitoring.survey import diagnose_all, predict_all
 from ptda.report.results import FILES, Results, alarm_names
+from ptda.signal.specification import Bearing, bearing_names
 from ptda.storage.files import PathLike, check_writable, claim, sha256
 from ptda.storage.output import Output, within
 from ptda.training.config import Config

@@ -7,10 +7,13 @@ from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.export
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ptda.errors import InputError
+from ptda.methods import source_free
 from ptda.methods.base import UNKNOWN, Method
 from ptda.model_formats import (
     FORMAT,
@@ -117,6 +120,25 @@ class Model:
         """(seeds, n) integer labels of (n, length) or (n, length, channels); -1 is unknown."""
         return self.details(x).labels
 
+    def export(self) -> jax.export.Exported:
+        """The model as a function that needs only JAX, on CPU, GPU or TPU, for any batch size.
+
+        It takes (n, length, channels) float32, and gives a dict of what `details` does, for the
+        seeds that did not diverge. It does not check its inputs.
+        """
+        sound = [run.learned for run in self.runs if not run.diverged]
+
+        def details(x: jax.Array) -> dict[str, jax.Array]:
+            each = [
+                self.network.predict(jax.tree.map(jnp.asarray, run), x)._asdict() for run in sound
+            ]
+            return jax.tree.map(lambda *parts: jnp.stack(parts), *each)
+
+        shape = *jax.export.symbolic_shape("n"), *self.input_shape
+        with jax.enable_x64(False):
+            exporter = jax.export.export(jax.jit(details), platforms=("cpu", "cuda", "rocm", "tpu"))
+            return exporter(jax.ShapeDtypeStruct(shape, jnp.float32))
+
     def files(self) -> Files:
         """What `save` writes. The description comes last, since it names the weights."""
         weights = Arrays.pack([run.learned for run in self.runs])
@@ -127,6 +149,7 @@ class Model:
             "recipe": self.recipe,
             "config": config.described(),
             "classes": self.network.classes,
+            "domains": self.network.domains,
             "input_shape": self.input_shape,
             "seeds": self.seeds,
             "shares": self.shares.tolist(),
@@ -178,7 +201,11 @@ def _probe(model: Model) -> np.ndarray:
 
 
 def _built_in(recipe: str) -> dict[str, Method]:
-    return {**get_recipe(recipe).methods, WITH_UNKNOWN_LOGIT.name: WITH_UNKNOWN_LOGIT}
+    return {
+        **get_recipe(recipe).methods,
+        **source_free.METHODS,
+        WITH_UNKNOWN_LOGIT.name: WITH_UNKNOWN_LOGIT,
+    }
 
 
 def _method(stored: dict[str, Any], given: Method | None) -> Method:
@@ -208,7 +235,12 @@ def load(
     stored = read_json(folder / DESCRIPTION, FORMAT, _REMEDY, _KEYS)
     try:
         arrays = read_arrays(folder, WEIGHTS, stored["sha256"], _REMEDY)
-        network = Network(_method(stored, method), _config(stored, backbone), stored["classes"])
+        network = Network(
+            _method(stored, method),
+            _config(stored, backbone),
+            stored["classes"],
+            stored.get("domains", 1),
+        )
         shape, seeds = tuple(stored["input_shape"]), tuple(stored["seeds"])
         curves = [{name: np.array(run[name]) for name in run} for run in stored["history"]]
     except (KeyError, TypeError) as error:

@@ -70,6 +70,7 @@ class Recipe:
         methods: by name. Each is made once, so its compilation is reused.
         config: from a method's family, the size of the source, and the user's changes.
         refines_speed: find each bearing recording's true speed, rather than trust the stated one.
+        knows_geometry: between two rigs, give `fault_windows` in place of the `order_front`.
         bearing_front: from the orders, the healthy stretches, every shaft speed in Hz, and the
             simulators' settings.
         order_front: the front end between real bearings, from a rig's sample rate and speeds.
@@ -80,6 +81,7 @@ class Recipe:
     methods: Mapping[str, Method]
     config: Callable[[str, int, Mapping[str, Any]], Config]
     refines_speed: bool
+    knows_geometry: bool
     bearing_front: Callable[[Orders, list[Recording], list[float], Faults], BearingFront]
     order_front: Callable[[float, list[float]], BearingFront]
     gear_front: type[GearFrontEnd]
@@ -125,6 +127,7 @@ PAPER = Recipe(
     methods=_methods(ptpai.Parts(ptpai.PRINTED), asy_wlb.PRINTED),
     config=_printed_config,
     refines_speed=False,
+    knows_geometry=False,
     bearing_front=_printed_front,
     order_front=lambda rate, speeds: RectifiedFrontEnd.design(
         AXIS_ORDERS, rate, fmean(speeds), PulseTrain()
@@ -136,6 +139,7 @@ DEFAULT = Recipe(
     methods=_methods(DEFAULT_PTPAI, DEFAULT_ASY_WLB),
     config=lambda family, source_size, changes: Config(**changes),
     refines_speed=True,
+    knows_geometry=True,
     bearing_front=_default_front,
     order_front=lambda rate, speeds: BearingFrontEnd.design(AXIS_ORDERS, rate, max(speeds)),
     gear_front=GearFrontEnd,

@@ -14,8 +14,8 @@ from ptda.cli import repeat_options
 from tests.helpers import ROOT, finish, start
 
 LAYERS = """errors conversion storage compilations progress signal simulation losses clustering
-networks methods training io features data recipes model_formats model fitting
- benchmark diagnosis monitoring report
+networks methods training io features data recipes model_formats model fitting streaming
+ estimator benchmark diagnosis monitoring report
 commands cli __main__""".split()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -125,7 +125,9 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page, target)
 
 
-@pytest.mark.parametrize("name", ["diagnosing", "monitoring", "library", "new-method", "own-parts"])
+@pytest.mark.parametrize(
+    "name", ["diagnosing", "monitoring", "library", "new-method", "own-parts", "settings"]
+)
 def test_a_guide_runs_as_written(name, tmp_path, real):
     if name == "new-method":
         real("cwru")
@@ -145,3 +147,21 @@ def test_every_script_loads(monkeypatch):
     }
     scripts.remove(ROOT / "experiments/protocol.py")  # The others import it.
     assert all(callable(runpy.run_path(str(path))["main"]) for path in scripts - needs_torch)
+
+
+# Two draws of dropout differ, and a training pass moves the batch statistics.
+IN_TRAINING = """
+for model in nnx_model, equinox_model:
+    learned, x = jax.device_put(model.runs[0].learned), np.float32(target[..., None])
+    passes = (model.network.embed(learned, x, np.uint32(n), True) for n in (1, 2))
+    (first, moved), (second, _) = passes
+    assert not np.allclose(first.embedding, second.embedding)
+    assert any((a != b).any() for a, b in zip(*map(jax.tree.leaves, (moved, learned.statistics))))
+"""
+
+
+def test_nnx_and_equinox_backbones_have_dropout_and_batch_statistics(tmp_path):
+    pytest.importorskip("flax.nnx", exc_type=ImportError)
+    text = (ROOT / "docs/other-libraries.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```python\n(.*?)```", text, re.S)
+    finish(start("-c", "\n".join([*blocks, IN_TRAINING]), cwd=tmp_path))

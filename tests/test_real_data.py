@@ -12,7 +12,7 @@ from ptda.benchmark.shifts.inputs import prepare_pair
 from ptda.benchmark.shifts.pairs import PAIRS
 from ptda.cli import main
 from ptda.diagnosis.diagnoser import Diagnoser
-from ptda.diagnosis.specification import check_orders
+from ptda.signal.specification import check_orders
 from tests.helpers import ROOT
 
 

@@ -43,6 +43,7 @@ class Benchmark:
         domain: the one that a catalogued recording belongs to.
         twin: the recordings are simulated after the catalogue's entries.
         label: a recording's class, with the gear front end. One not in `classes` is left out.
+        by_geometry: each rig's inputs are read at its own bearing's orders.
     """
 
     files: tuple[str, ...]
@@ -52,6 +53,7 @@ class Benchmark:
     domain: Callable[[Entry], str] = lambda entry: REAL
     twin: bool = False
     label: Callable[[Entry], str] = attrgetter("label")
+    by_geometry: bool = False
 
     @property
     def domains(self) -> set[str]:
@@ -130,7 +132,7 @@ def _cross_machine() -> Benchmark:
         name, partial = "-".join(pair), f"{shared.replace(missing, '')}/{missing}/"
         tasks[name] = _transfer(*pair, BEARING_CLASSES, f"{shared}//")
         tasks[f"{name}-partial"] = _transfer(*pair, BEARING_CLASSES, partial)
-    return Benchmark(rigs, "ptpai", CLASSES, tasks, attrgetter("dataset"))
+    return Benchmark(rigs, "ptpai", CLASSES, tasks, attrgetter("dataset"), by_geometry=True)
 
 
 def _between_loads() -> Benchmark:

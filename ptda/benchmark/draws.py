@@ -22,6 +22,8 @@ class Draw(NamedTuple):
         test_x, test_y: what the run is scored on.
         classes: their names.
         unseen_source: inputs and labels of the source that are not trained on, if there are any.
+        source_domains, target_labels: as in `Problem`.
+        has_target: if not, `target_rows` are the source's.
     """
 
     pool: np.ndarray
@@ -32,6 +34,9 @@ class Draw(NamedTuple):
     test_y: np.ndarray
     classes: tuple[str, ...]
     unseen_source: tuple[np.ndarray, np.ndarray] | None = None
+    source_domains: np.ndarray | None = None
+    target_labels: np.ndarray | None = None
+    has_target: bool = True
 
     def source(self) -> tuple[np.ndarray, np.ndarray]:
         """The source's inputs and labels, without padding."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ptda.data.download import Entry, catalogue
 from ptda.data.public import ORDERS
 from ptda.errors import InputError, require_choice
 from ptda.features.bearing import BearingFrontEnd
+from ptda.features.fault_windows import FaultFrontEnd
 from ptda.io.recording import Recording
 from ptda.recipes import BearingFront, Recipe
 from ptda.signal.bearing import CLASSES, Orders
@@ -140,13 +141,15 @@ def _simulated_to_real(
 def _real_to_real(
     benchmark: Benchmark, recordings: list[Recording], recipe: Recipe, how: Preparation
 ) -> Iterator[Part]:
-    """Every domain is on one axis of orders. Nothing is known of a target's bearing or level."""
+    """Every domain is on one axis of orders. Nothing is known of a target's level."""
     entries = {entry.file: entry for files in benchmark.files for entry in catalogue(files)}
     for domain in sorted(benchmark.domains):
         own = [r for r in recordings if benchmark.domain(entries[r.name]) == domain]
         rig = [r for r in recordings if entries[r.name].dataset == entries[own[0].name].dataset]
         rate = min(r.sample_rate for r in rig)
-        front = recipe.order_front(rate, [r.shaft_hz for r in rig])
+        front: Any = recipe.order_front(rate, [r.shaft_hz for r in rig])
+        if benchmark.by_geometry and recipe.knows_geometry:
+            front = FaultFrontEnd(ORDERS[entries[own[0].name].dataset])
         training, held_out = (
             [r.stretch(*STRETCHES[use]).at_rate(rate) for r in own]
             for use in ("training", how.split)

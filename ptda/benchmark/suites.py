@@ -77,7 +77,11 @@ class BuiltIn:
             "classes": benchmark.classes,
             "preparation": asdict(self.preparation),
             "data": "simulated" if benchmark.twin else checksums,
-        }
+        } | (
+            {"inputs": "fault windows"}
+            if benchmark.by_geometry and self.recipe.knows_geometry
+            else {}
+        )
 
     @cached_property
     def windows(self) -> tuple[Windows, Windows]:
@@ -127,7 +131,8 @@ class OwnTasks:
     def describe(self, tasks: Sequence[str]) -> dict[str, Any]:
         def checksum(task: Task) -> str:
             arrays = task.source_x, task.source_y, task.target_x, task.test_x, task.test_y
-            return digest(arrays, [array.shape for array in arrays], task.classes)
+            shapes = [array.shape for array in arrays if array is not None]
+            return digest(arrays, shapes, task.classes, task.source_domains, task.target_y)
 
         classes = {name: None for task in self.tasks.values() for name in task.classes}
         return {
@@ -142,18 +147,22 @@ class OwnTasks:
     def draw(self, task: str, rate: float, seed: int) -> Draw:
         own = self.tasks[task]
         if task not in self._pools:
-            self._pools = {task: np.atleast_3d(np.concatenate([own.source_x, own.target_x]))}
+            sides = [x for x in (own.source_x, own.target_x) if x is not None]
+            self._pools = {task: np.atleast_3d(np.concatenate(sides))}
         rows = np.arange(len(self._pools[task]), dtype=np.int32)
         source, target = np.split(rows, [len(own.source_x)])
-        test_x = np.atleast_3d(own.test_x)
+        target = shuffled(source if own.target_x is None else target, seed)
         return Draw(
             self._pools[task],
             source,
             own.source_y,
-            shuffled(target, seed),
-            test_x,
+            target,
+            np.atleast_3d(own.test_x),
             own.test_y,
             own.classes,
+            source_domains=own.source_domains,
+            target_labels=None if own.target_y is None else own.target_y[target - len(source)],
+            has_target=own.target_x is not None,
         )
 
 

@@ -23,6 +23,7 @@ from ptda.recipes import get_method, given, make_config
 from ptda.storage.files import PathLike, claim, remove_stale
 from ptda.training import own_parts
 from ptda.training.config import Config
+from ptda.training.domains import domain_count
 from ptda.training.inputs import check_coefficients, check_seeds
 from ptda.training.runner import Callback, run_all
 from ptda.training.state import Network, Problem
@@ -175,10 +176,23 @@ class _Job:
             draw = self.suite.draw(run.task, run.rate, run.seed)
             coefficients = check_coefficients(run.method, run.changes)
             problems.append(
-                Problem(draw.source_rows, draw.source_labels, draw.target_rows, coefficients)
+                Problem(
+                    draw.source_rows,
+                    draw.source_labels,
+                    draw.target_rows,
+                    coefficients,
+                    draw.source_domains,
+                    draw.target_labels,
+                )
             )
         settings = self.sweep.settings(len(draw.source_rows))
-        network = Network(runs[0].method, settings, len(draw.classes))
+        network = Network(
+            runs[0].method,
+            settings,
+            len(draw.classes),
+            domain_count(draw.source_domains),
+            draw.has_target,
+        )
 
         def report(place: int, metrics: dict[str, Any]) -> None:
             if self.callback:

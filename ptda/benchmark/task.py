@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ptda.conversion import as_array
 from ptda.errors import InputError
 from ptda.methods.base import UNKNOWN
+from ptda.training.domains import check_domains, check_target_labels
 from ptda.training.inputs import check_inputs, check_labels
 from ptda.training.scales import check_no_wild_values
 
@@ -22,45 +23,66 @@ class Task:
         name: what results call it.
         source_x: (n, length) or (n, length, channels).
         source_y: (n,) integers 0..C-1.
-        target_x: samples of the same shape, to adapt to.
+        target_x: samples of the same shape, to adapt to; None aligns the source's domains.
         test_x: samples of the same shape, to score on.
         test_y: their labels; -1 is a class that the source lacks.
         classes: the C names, by default the numbers. They may be given as a dict, either way round.
+        source_domains, target_y: as for `fit`.
     """
 
     name: str
     source_x: np.ndarray
     source_y: np.ndarray
-    target_x: np.ndarray
+    target_x: np.ndarray | None
     test_x: np.ndarray
     test_y: np.ndarray
     classes: tuple[str, ...]
+    source_domains: np.ndarray | None
+    target_y: np.ndarray | None
 
     def __init__(
         self,
         name: str,
         source_x: ArrayLike,
         source_y: ArrayLike,
-        target_x: ArrayLike,
+        target_x: ArrayLike | None,
         test_x: ArrayLike,
         test_y: ArrayLike,
         classes: Sequence[str] | Mapping[Any, Any] = (),
+        *,
+        source_domains: ArrayLike | None = None,
+        target_y: ArrayLike | None = None,
     ) -> None:
         if not isinstance(name, str) or not name.strip():
             raise InputError("A task's first argument is its name, as text.")
         try:
             source = check_inputs("source_x", source_x)
             labels = check_labels(source_y, len(source))
-            target = check_inputs("target_x", target_x, source.shape[1:])
+            has_target = target_x is not None
+            target = (
+                source if target_x is None else check_inputs("target_x", target_x, source.shape[1:])
+            )
             check_no_wild_values(source, labels, target)
             test = check_inputs("test_x", test_x, source.shape[1:])
             names = _check_names(classes, int(labels.max()) + 1)
             truth = _check_truth(test_y, len(test), len(names))
+            domains = check_domains(source_domains, len(source), has_target)
+            known = check_target_labels(target_y, len(target) if has_target else None, len(names))
         except InputError as error:
             raise InputError(f"Task {name!r}: {error}") from None
         if np.ndim(source_x) == 2:
             source, target, test = source[..., 0], target[..., 0], test[..., 0]
-        values = name, source, labels, target, test, truth, names
+        values = (
+            name,
+            source,
+            labels,
+            target if has_target else None,
+            test,
+            truth,
+            names,
+            domains,
+            known,
+        )
         vars(self).update(zip(self.__dataclass_fields__, values))
 
 

@@ -61,7 +61,7 @@ def loss_and_gradient(
     inputs = source, labels, target, jnp.arange(len(target)), jnp.float32(0.3), jax.random.key(0)
 
     def loss(params: Params) -> Array:
-        batch, _ = forward(network, learned._replace(params=params), *inputs, None)
+        batch = forward(network, learned._replace(params=params), *inputs, None)[0]
         return jnp.asarray(sum(network.method.loss(batch).values()))
 
     with jax.default_matmul_precision(network.config.precision):

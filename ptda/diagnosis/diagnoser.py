@@ -15,7 +15,6 @@ from ptda.diagnosis.examples import Examples
 from ptda.diagnosis.findings import Assessment
 from ptda.diagnosis.network import Weights, pretrained_name
 from ptda.diagnosis.profile import Bands
-from ptda.diagnosis.specification import read_orders
 from ptda.diagnosis.speed import analyse
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.zones import check_group
@@ -23,6 +22,7 @@ from ptda.errors import InputError
 from ptda.features.gear import GearFrontEnd
 from ptda.io.reading import Reading, described_row, read_array
 from ptda.signal.bearing import Orders
+from ptda.signal.specification import read_orders
 
 
 def needed_revolutions(orders: Orders | None, has_examples: bool) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from ptda.features.batching import map_windows
-from ptda.io.recording import Recording, shares
+from ptda.io.recording import Recording, spread_windows
 from ptda.signal.bearing import CLASSES, Orders
 from ptda.signal.resampling import power_of_two
 from ptda.signal.spectra import Bands, band_envelopes, order_spectrum
@@ -71,10 +71,7 @@ class BearingFrontEnd:
         return jnp.log1p(spectra / floor), level
 
     def windows(self, recordings: list[Recording], total: int) -> list[Recording]:
-        """`total` evenly spread windows, shared equally among the recordings that hold one."""
-        usable = [recording for recording in recordings if recording.turns >= self.span]
-        counts = shares(total, len(usable))
-        return [w for r, count in zip(usable, counts) for w in r.windows(self.span, count)]
+        return spread_windows(recordings, self.span, total)
 
     def calibrate(self, healthy: list[Recording]) -> "BearingFrontEnd":
         """With the band levels of these healthy recordings as the reference."""

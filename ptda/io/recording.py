@@ -97,3 +97,10 @@ def shares(total: int, parts: int) -> np.ndarray:
 def spread(size: int, most: int) -> np.ndarray:
     """Up to `most` evenly spread positions among `size`."""
     return np.linspace(0, size - 1, min(size, most)).round().astype(int)
+
+
+def spread_windows(recordings: list[Recording], span: float, total: int) -> list[Recording]:
+    """`total` windows of `span` revolutions, shared equally among the recordings that hold one."""
+    usable = [recording for recording in recordings if recording.turns >= span]
+    counts = shares(total, len(usable))
+    return [w for recording, count in zip(usable, counts) for w in recording.windows(span, count)]

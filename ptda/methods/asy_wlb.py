@@ -103,7 +103,7 @@ def _by_discriminator(query: Query) -> Array:
 
 def _views(inputs: Array, features: Features) -> tuple[Array, Array]:
     """The inputs keep a new class's marks; the hidden layer serves where they are waveforms."""
-    return inputs.reshape(len(inputs), -1), directions(features.hidden)
+    return jax.lax.collapse(inputs, 1), directions(features.hidden)
 
 
 def _by_resemblance(query: Query) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+import flax.linen as nn
 import jax.numpy as jnp
 import optax
 from jax import Array
@@ -22,15 +23,21 @@ _UNSET: Any = None
 
 
 class Head(NamedTuple):
-    """A perceptron on the embedding.
+    """A perceptron on the embedding, or any module.
 
     Attributes:
         conditional: it reads the multilinear map of embedding and class probabilities.
         per_class: it gives (n, classes) logits rather than (n,).
+        per_domain: with several source domains it gives (n, domains + 1), the target's last.
+        module: a Linen module with `__call__(x)` or `__call__(x, train)`, in place of all that.
+        inputs: the shape of one of that module's inputs, if it is not the embedding's.
     """
 
     conditional: bool = False
     per_class: bool = False
+    per_domain: bool = False
+    module: nn.Module | None = None
+    inputs: tuple[int, ...] | None = None
 
 
 class Embed(Protocol):
@@ -52,7 +59,7 @@ class ApplyHead(Protocol):
 
 @dataclass(frozen=True)
 class Batch:
-    """All that a loss may read in one step. There are no target labels.
+    """All that a loss may read in one step. The target's labels are not among it.
 
     Attributes:
         source: features of the source batch.
@@ -71,6 +78,9 @@ class Batch:
         source_inputs: (n, length, channels), standardised as `target_inputs` are.
         source_rows: (n,) each source sample's position in a `Survey`.
         params: the weights being trained. `head` and `embed` take others as `params=`.
+        source_domains: (n,) each source sample's domain; 0 if there is only one.
+        target_domains: (n,) the count of source domains. Where some of those stand in for the
+            target, their own numbers.
     """
 
     source: Features
@@ -89,6 +99,8 @@ class Batch:
     source_inputs: Array = _UNSET
     source_rows: Array = _UNSET
     params: Params = _UNSET
+    source_domains: Array = _UNSET
+    target_domains: Array = _UNSET
 
 
 @dataclass(frozen=True)
@@ -189,7 +201,7 @@ class Method:
     Attributes:
         name: what results call it.
         loss: named scalar terms, whose sum is minimised. Each is logged.
-        heads: the perceptrons that `batch.head` offers.
+        heads: the networks that `batch.head` offers.
         coefficients: default values of the numbers that a sweep may vary without recompiling.
         init: the first memory.
         update: the memory after a step.
@@ -205,6 +217,7 @@ class Method:
             comes from a pass over the target alone, as in AdaBN.
         kept_classes: from the memory, (classes,) weights for the test of whether a run has
             forgotten the source. It is for a method that drops absent classes on purpose.
+        needs_source: False is for `adapt`. The batch's `source` is then empty.
     """
 
     name: str
@@ -222,3 +235,4 @@ class Method:
     augment: Callable[[Inputs], tuple[Array, Array]] | None = None
     target_statistics: Callable[[Mapping[str, Array]], Array] | None = None
     kept_classes: Callable[[Memory], Array] | None = None
+    needs_source: bool = True

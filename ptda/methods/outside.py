@@ -63,7 +63,8 @@ def _ovanet(batch: Batch) -> dict[str, Array]:
 def _own_or_unknown(query: Query) -> tuple[Array, Array]:
     """Unknown if the likeliest class's own classifier disowns the sample."""
     best = query.features.logits.argmax(1)
-    own = query.head("one_versus_all", query.features.embedding)[jnp.arange(len(best)), best]
+    each = query.head("one_versus_all", query.features.embedding)
+    own = jnp.take_along_axis(each, best[:, None], 1)[:, 0]
     return jnp.where(own < 0, UNKNOWN, best), jax.nn.sigmoid(-own)
 
 

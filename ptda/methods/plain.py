@@ -10,6 +10,7 @@ OSBP         open-set domain adaptation by backpropagation
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -34,6 +35,13 @@ def adversarial(
     """The discriminator's loss on (n, d) inputs, behind a ramped gradient reversal."""
     both = reverse_gradient(jnp.concatenate([source, target]), strength(batch, "reversal"))
     source_logits, target_logits = jnp.split(batch.head("discriminator", both), 2)
+    if source_logits.ndim == 2:
+        surprise = optax.softmax_cross_entropy_with_integer_labels
+        on_source = surprise(source_logits, batch.source_domains) * source_weights
+        return (
+            on_source.mean()
+            + (surprise(target_logits, batch.target_domains) * target_weights).mean()
+        )
     return domain_loss(source_logits, target_logits, source_weights, target_weights)
 
 
@@ -94,8 +102,10 @@ SOURCE_ONLY = Method(
 )
 DTLCNN = Method("dtlcnn", _dtlcnn, coefficients={"discrepancy": 1.0})
 SDSAN = Method("sdsan", _sdsan, coefficients={"discrepancy": 0.5})
-DANN = Method("dann", _dann, {"discriminator": Head()}, {"reversal": 1.0})
-CDAN = Method("cdan", _cdan, {"discriminator": Head(conditional=True)}, {"reversal": 1.0})
+DANN = Method("dann", _dann, {"discriminator": Head(per_domain=True)}, {"reversal": 1.0})
+CDAN = Method(
+    "cdan", _cdan, {"discriminator": Head(conditional=True, per_domain=True)}, {"reversal": 1.0}
+)
 OSBP = Method(
     "osbp",
     _osbp,

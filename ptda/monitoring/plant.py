@@ -10,13 +10,13 @@ import numpy as np
 from ptda.diagnosis.analysis import NO_BEARING
 from ptda.diagnosis.diagnoser import Diagnoser
 from ptda.diagnosis.findings import Assessment
-from ptda.diagnosis.specification import check_orders, read_orders
 from ptda.diagnosis.views import Views
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
 from ptda.io.selection import Listing, by_sensor
 from ptda.io.table import Row
 from ptda.signal.bearing import Orders
+from ptda.signal.specification import check_orders, read_orders
 
 
 class Point(NamedTuple):

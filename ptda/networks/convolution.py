@@ -60,6 +60,8 @@ def convolve(
         fence = jax.lax.optimization_barrier if large else jnp.asarray
         return fence(products(fence(x), kernel, stride, int(left), outputs))
 
+    if not isinstance(batch, int):  # An export's batch is symbolic, and its size decides nothing.
+        return by("native", x, kernel)
     if algorithm != "auto":
         return by(algorithm, x, kernel)
     direct = outputs * width * channels * features

@@ -121,12 +121,10 @@ class _ModuleTrunk:
     def init(self, key: Array, x: Array) -> tuple[Any, Statistics, Widths]:
         # With three samples, an output whose first axis is not the batch shows.
         x = jnp.concatenate([x[:1]] * 3)
-        module_key, dropout_key = jax.random.split(jax.random.fold_in(key, 1))
+        keys = dict(zip(("params", "dropout"), jax.random.split(jax.random.fold_in(key, 1))))
         try:
-            output, variables = self.module.init_with_output(
-                {"params": module_key, "dropout": dropout_key}, x, train=True
-            )
-            at_rest = self.module.init(module_key, x, train=False)
+            output, variables = self.module.init_with_output(keys, x, train=True)
+            at_rest = self.module.init(keys, x, train=False)
         except Exception as error:
             raise InputError(
                 f"{self._name}(x, train=...) failed on inputs of {x.shape}: {error}\n{_EXPECTED}"

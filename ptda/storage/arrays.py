@@ -66,13 +66,15 @@ def read_arrays(folder: Path, stem: str, checksum: str, remedy: str) -> dict[str
         return dict(arrays)
 
 
-def first_difference(outline: Any, arrays: dict[str, np.ndarray], within: str) -> str:
+def first_difference(
+    outline: Any, arrays: dict[str, np.ndarray], within: str, place: str = "the file"
+) -> str:
     """How a pytree fails to fit the arrays; "" if it fits. Shapes count where `within` matches."""
     wanted = named_leaves(outline)
     for name in sorted({*wanted, *arrays}):
         stored, given = (side[name].shape if name in side else None for side in (arrays, wanted))
         if stored is None or re.match(within, name) and stored != given:
-            return f"{name} is {_shape(stored)} in the file, and {_shape(given)} here"
+            return f"{name} is {_shape(stored)} in {place}, and {_shape(given)} here"
     return ""
 
 

@@ -41,7 +41,12 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
     def everywhere(shared: Any, *arguments: Any) -> Any:
         specs = (P(), *[P("runs")] * len(arguments))
         mapped = jax.shard_map(
-            on_device, mesh=mesh, in_specs=specs, out_specs=P("runs"), check_vma=False
+            on_device,
+            mesh=mesh,
+            in_specs=specs,
+            out_specs=P("runs"),
+            axis_names={"runs"},
+            check_vma=False,
         )
         return mapped(shared, *arguments)
 
@@ -50,7 +55,7 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
 
 def _compiler_options(config: Config, mesh: Mesh, in_steps: bool) -> dict[str, Any]:
     """On CPU a light backbone is compiled quickly, and any other for speed."""
-    if mesh.devices[0].platform != "cpu":
+    if mesh.devices.flat[0].platform != "cpu":
         return {}
     if config.backbone not in LIGHT_BACKBONES:
         # This pass would remove the convolutions' fences before they had kept anything apart.
@@ -96,17 +101,25 @@ class Programs(NamedTuple):
         return terms | tested
 
     @in_float32
+    def train(self, pool: jax.Array, problem: Problem, state: State, number: int) -> Any:
+        """The state after one round's steps, and the mean terms. It uses up `state`."""
+        return self.steps((pool, np.int32(number)), problem, state)
+
+    @in_float32
+    def survey(self, pool: jax.Array, problem: Problem, state: State, number: int) -> Any:
+        """The state at the end of that round, and the tests' terms. It uses up `state`."""
+        return self.refresh((pool, np.int32(number)), problem, state)
+
     def round(self, pool: jax.Array, problem: Problem, state: State, number: int) -> Any:
-        """The state after one more round, and the mean terms. It uses up `state`."""
-        shared = pool, np.int32(number)
-        state, terms = self.steps(shared, problem, state)
-        state, tested = self.refresh(shared, problem, state)
+        """Both in turn."""
+        state, terms = self.train(pool, problem, state, number)
+        state, tested = self.survey(pool, problem, state, number)
         return state, terms | tested
 
 
 @lru_cache(maxsize=32)
 def programs(network: Network, mesh: Mesh, lanes: int) -> Programs:
-    """For so many `lanes` on each device of a mesh with the one axis "runs"."""
+    """For so many `lanes` at each place along a mesh's axis "runs"."""
 
     def begin(pool: jax.Array, problem: Problem, seed: jax.Array) -> State:
         return initialise(network, pool, problem, jax.random.key(seed))

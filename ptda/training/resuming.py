@@ -39,7 +39,9 @@ def run_folders(
         if config.has_own_parts
         else repr(config)
     )
-    identity = digest(network.method.name, settings, pool)
+    identity = digest(
+        network.method.name + " without a target" * (not network.has_target), settings, pool
+    )
 
     def folder(members: Sequence[int]) -> Path:
         group = stack([(problems[i], np.uint32(seeds[i])) for i in members])

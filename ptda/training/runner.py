@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +13,13 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from ptda.errors import InputError
 from ptda.progress import Advance
 from ptda.storage import checkpoint
 from ptda.training import resuming
 from ptda.training.config import Config
 from ptda.training.programs import programs
-from ptda.training.state import Learned, Network, Problem
+from ptda.training.state import Learned, Network, Problem, State
 from ptda.training.step import METRIC, ON_SOURCE
 
 Callback = Callable[[dict[str, Any]], object]
@@ -70,6 +71,40 @@ def _metrics(config: Config, seed: int, history: resuming.History, lane: int) ->
     return {"loss": loss, **means, "seed": seed, "round": len(history), "step": step}
 
 
+class _Placement:
+    """Runs laid over the local devices, `width` at a time, and the programs that train them."""
+
+    def __init__(
+        self, network: Network, pool: np.ndarray, runs: int, lanes: int | None, batch_devices: int
+    ) -> None:
+        devices, size = jax.local_devices(), network.config.batch_size
+        if batch_devices not in range(1, len(devices) + 1) or size % batch_devices:
+            raise InputError(
+                f"Expected batch_devices to divide the batch size of {size}, and to be from 1 to "
+                f"the {len(devices)} local device(s); it is {batch_devices!r}."
+            )
+        groups = min(len(devices) // batch_devices, runs)
+        self.mesh = Mesh(devices[:groups], ("runs",))
+        if batch_devices > 1:
+            grid = np.reshape(devices[: groups * batch_devices], (groups, batch_devices))
+            self.mesh, network = Mesh(grid, ("runs", "batch")), replace(network, batch_axis="batch")
+        lanes = lanes or _lanes(network, pool, runs, groups)
+        self.width, self.programs = groups * lanes, programs(network, self.mesh, lanes)
+
+    def shared(self, pool: np.ndarray) -> jax.Array:
+        return jax.device_put(pool, NamedSharding(self.mesh, P()))
+
+    def by_run(self, stacked: Any) -> Any:
+        return jax.device_put(stacked, NamedSharding(self.mesh, P("runs")))
+
+
+def _outcomes(state: State, history: resuming.History, count: int) -> list[Outcome]:
+    """Of the first lanes."""
+    curves = {name: values.T for name, values in resuming.stack(history).items()}
+    finished = Outcome(jax.device_get(state.learned), curves)
+    return [jax.tree.map(itemgetter(lane), finished) for lane in range(count)]
+
+
 def run_all(
     network: Network,
     pool: np.ndarray,
@@ -79,6 +114,7 @@ def run_all(
     checkpoints: Path | None = None,
     lanes: int | None = None,
     report: Callable[[int, dict[str, Any]], object] | None = None,
+    batch_devices: int = 1,
 ) -> Iterator[Outcome]:
     """Train one run for each problem and seed, yielding them in order as they finish.
 
@@ -92,13 +128,18 @@ def run_all(
             the lanes and devices may change. It is removed once the run has been yielded.
         lanes: runs batched by `vmap` on each device; by default as many as pay off.
         report: called after each round of each run, with the run's place and its `_metrics`.
+        batch_devices: how many devices share each run's batch.
     """
-    devices = jax.local_devices()[: len(seeds)]
-    lanes = lanes or _lanes(network, pool, len(seeds), len(devices))
-    mesh, width, rounds = Mesh(devices, ("runs",)), len(devices) * lanes, network.config.rounds
-    run = programs(network, mesh, lanes)
-    shared = jax.device_put(pool, NamedSharding(mesh, P()))
-    place = partial(jax.device_put, device=NamedSharding(mesh, P("runs")))
+    placement, rounds = (
+        _Placement(network, pool, len(seeds), lanes, batch_devices),
+        network.config.rounds,
+    )
+    run, width, place, shared = (
+        placement.programs,
+        placement.width,
+        placement.by_run,
+        placement.shared(pool),
+    )
     folders = (
         resuming.run_folders(checkpoints, network, pool, problems, seeds) if checkpoints else []
     )
@@ -127,9 +168,52 @@ def run_all(
                 resuming.save_lanes([folders[i] for i in members], state, history)
                 due = time.monotonic() + CHECKPOINT_SECONDS
 
-        curves = {name: values.T for name, values in resuming.stack(history).items()}
-        finished = Outcome(jax.device_get(state.learned), curves)
-        for lane, member in enumerate(members):
-            yield jax.tree.map(itemgetter(lane), finished)
+        for member, outcome in zip(members, _outcomes(state, history, len(members))):
+            yield outcome
             if folders:
                 checkpoint.discard(folders[member])
+
+
+def run_streamed(
+    network: Network,
+    rounds: Iterator[tuple[np.ndarray, Problem]],
+    seeds: Sequence[int],
+    advance: Advance,
+    callback: Callback,
+) -> tuple[list[Outcome], np.ndarray]:
+    """Train all the seeds in step, on a new pool for each round. Also gives the last one's target.
+
+    A round ends with a pass over the next pool, since a method's memory may be about its rows.
+    """
+    pool, problem = next(rounds)
+    placement, config = _Placement(network, pool, len(seeds), None, 1), network.config
+    run, groups = placement.programs, list(_groups([0] * len(seeds), placement.width))
+
+    def placed(pool: np.ndarray, problem: Problem) -> tuple[jax.Array, Problem]:
+        return placement.shared(pool), placement.by_run(resuming.stack([problem] * placement.width))
+
+    def begun(members: list[int]) -> State:
+        own = np.resize(np.array(seeds, np.uint32)[members], placement.width)
+        state = run.start(*data, placement.by_run(own))
+        # A class that the first pool lacks may come later.
+        present = placement.by_run(np.ones(state.learned.present.shape, bool))
+        return state._replace(learned=state.learned._replace(present=present))
+
+    data = placed(pool, problem)
+    states = list(map(begun, groups))
+    histories: list[resuming.History] = [[] for _ in groups]
+    for number in range(config.rounds):
+        trained = [run.train(*data, state, number) for state in states]
+        if number + 1 < config.rounds:  # The devices work while it is read.
+            pool, problem = next(rounds)
+            data = placed(pool, problem)
+        for place, (state, terms) in enumerate(trained):
+            states[place], tested = run.survey(*data, state, number)
+            histories[place].append(jax.device_get(terms | tested))
+            for lane, member in enumerate(groups[place]):
+                callback(_metrics(config, seeds[member], histories[place], lane))
+        advance(1 / config.rounds)
+    each = map(_outcomes, states, histories, map(len, groups))
+    return [outcome for group in each for outcome in group], pool[
+        problem.target_rows[problem.target_rows >= 0]
+    ]

@@ -18,14 +18,16 @@ def _by_class(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.stack([np.median(values[labels == label], 0) for label in np.unique(labels)])
 
 
-def check_no_wild_values(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> None:
+def check_no_wild_values(
+    source: np.ndarray, labels: np.ndarray, target: np.ndarray, called: str = "source_x"
+) -> None:
     """For (n, length, channels) inputs. The loudest source class sets the limit, however rare."""
     centre = np.median(source.mean(1, dtype=float), 0, keepdims=True)
     on_source, on_target = (
         np.maximum(x.max(1) - centre, centre - x.min(1)) for x in (source, target)
     )
     usual = np.maximum(_by_class(on_source, labels).max(0), np.median(on_target, 0))[None]
-    for name, x, reach in ("source_x", source, on_source), ("target_x", target, on_target):
+    for name, x, reach in (called, source, on_source), ("target_x", target, on_target):
         rows, channels = np.nonzero((reach > WILD * usual) & (usual > 0))
         if len(rows):
             values, middle = x[rows[0], :, channels[0]], centre[0, channels[0]]

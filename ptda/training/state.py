@@ -13,7 +13,7 @@ from jax import Array
 from ptda.errors import require_choice
 from ptda.methods.base import ABSENT, UNKNOWN, ApplyHead, Embed, Memory, Method, Params, Query
 from ptda.networks.backbone import Features, Hook
-from ptda.networks.heads import Perceptron
+from ptda.networks.heads import Perceptron, apply_own_head, own_head_weights
 from ptda.networks.initialisation import draw_kernels, xavier_limit
 from ptda.networks.layers import branch
 from ptda.networks.trunks import OWN, Trunk, Widths, make_trunk
@@ -31,12 +31,20 @@ class Problem(NamedTuple):
         source_labels: (n,) integers; -1 marks padding.
         target_rows: (m,) rows of the pool; -1 marks padding, which comes last.
         coefficients: a scalar for each of the method's coefficients.
+        source_domains: (n,) integers below the network's `domains`, if there are several.
+        target_labels: (m,) those that the user gave, if any; -1 is unlabelled.
+        target_domains: (m,) where source domains stand in for the target. Runs set it themselves.
+        start: what an earlier run learned, to go on from.
     """
 
     source_rows: Any
     source_labels: Any
     target_rows: Any
     coefficients: Mapping[str, Any]
+    source_domains: Any = None
+    target_labels: Any = None
+    target_domains: Any = None
+    start: Any = None
 
 
 def pooled(
@@ -114,11 +122,22 @@ def standardise(learned: Learned, x: Array) -> Array:
 
 @dataclass(frozen=True)
 class Network:
-    """A method's backbone and heads. It holds no arrays, so it can be a static argument."""
+    """A method's backbone and heads. It holds no arrays, so it can be a static argument.
+
+    Attributes:
+        method, config: as for `fit`.
+        classes: how many the source has.
+        domains: how many source domains there are.
+        has_target: if not, those are aligned with each other.
+        batch_axis: the mesh axis over which each batch is split, if any.
+    """
 
     method: Method
     config: Config
     classes: int
+    domains: int = 1
+    has_target: bool = True
+    batch_axis: str | None = None
 
     @property
     def _trunk(self) -> Trunk:
@@ -131,7 +150,9 @@ class Network:
         return self._trunk.depth
 
     def _perceptron(self, name: str) -> Perceptron:
-        outputs = self.classes if self.method.heads[name].per_class else 1
+        head = self.method.heads[name]
+        by_domain = head.per_domain and self.domains > 1
+        outputs = self.classes if head.per_class else self.domains + 1 if by_domain else 1
         return Perceptron(self._trunk.head_widths, outputs)
 
     def initial_weights(self, key: Array, x: Array) -> tuple[Params, dict[str, Any], Widths]:
@@ -140,7 +161,12 @@ class Network:
         params = {"backbone": backbone}
         for name, head in self.method.heads.items():
             example = jnp.zeros((1, widths[1] * (self.classes if head.conditional else 1)))
-            params[name] = self._perceptron(name).init(key, example)["params"]
+            if head.module is None:
+                params[name] = self._perceptron(name).init(key, example)["params"]
+            else:
+                own_key = jax.random.fold_in(key, 1 + len(params))
+                example = example if head.inputs is None else jnp.zeros((1, *head.inputs))
+                params[name] = {OWN: own_head_weights(head.module, own_key, example)}
         limits = dict.fromkeys(params, xavier_limit) | {"backbone": self._trunk.kernel_limit}
         return draw_kernels(params, key, limits, spare=OWN), statistics, widths
 
@@ -158,6 +184,8 @@ class Network:
     ) -> tuple[Features, dict[str, Any]]:
         """The features of standardised inputs, and the batch statistics after seeing them."""
         params = learned.params["backbone"]
+        if self.batch_axis and learn:
+            x = jax.lax.with_sharding_constraint(x, jax.P(self.batch_axis))
         features, statistics = self._trunk.apply(params, learned.statistics, x, seed, learn, hook)
         return features._replace(logits=self._mask(learned, features.logits)), statistics
 
@@ -167,8 +195,10 @@ class Network:
         if name == "classifier":
             return self._mask(learned, self._trunk.classify(learned.params["backbone"], x, seed))
         seed = branch(seed, list(self.method.heads).index(name))
+        if (module := self.method.heads[name].module) is not None:
+            return apply_own_head(module, learned.params[name][OWN], x, seed)
         logits: Any = self._perceptron(name).apply({"params": learned.params[name]}, x, seed)
-        return logits if self.method.heads[name].per_class else logits[:, 0]
+        return logits if self.method.heads[name].per_class or logits.shape[1] > 1 else logits[:, 0]
 
     def bound(
         self, learned: Learned, heads_seed: Array | None = None, embed_seed: Array | None = None

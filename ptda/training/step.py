@@ -1,4 +1,4 @@
-"""The one train step, and the pure run built from it. No function here sees a target label."""
+"""The one train step, and the pure run built from it. It sees only the labels that it is given."""
 
 from dataclasses import replace
 from functools import partial
@@ -12,13 +12,16 @@ from jax import Array
 from ptda.methods.base import Batch, Inputs, Params, Sizes, Survey
 from ptda.networks.backbone import Features
 from ptda.training.config import Config, optimizer
+from ptda.training.sampling import drawn, in_round, randomness, running_odds, source_odds
+from ptda.training.starting import as_start, started
 from ptda.training.state import CHUNK, Learned, Network, Problem, State, in_chunks, standardise
 
 Terms = dict[str, Array]
 METRIC = "metric/"
 """Begins the name of each logged value that is no part of the loss."""
 ON_SOURCE = METRIC + "source accuracy"
-KEY_WORDS, DROPOUT_SEEDS, FLOAT_BITS = 2, 3, 24
+LABELLED_SHARE = 4
+"""Labelled target samples are few, so their batch is this many times smaller."""
 
 
 def _scaling(pool: Array, problem: Problem) -> Array:
@@ -49,7 +52,14 @@ def initialise(network: Network, pool: Array, problem: Problem, key: Array) -> S
         memory=network.method.init(sizes),
         coefficients=problem.coefficients,
     )
-    return State(learned, optimizer(network.config).init(params), jax.random.key_data(run_key))
+    if problem.start is not None:
+        learned = started(learned, problem.start)
+        present = learned.present if network.method.needs_source else problem.start.present
+        memory = network.method.init(sizes._replace(params=learned.params))
+        learned = learned._replace(present=present, memory=memory)
+    return State(
+        learned, optimizer(network.config).init(learned.params), jax.random.key_data(run_key)
+    )
 
 
 def forward(
@@ -62,17 +72,21 @@ def forward(
     progress: Array,
     key: Array,
     seeds: Array | None,
-) -> tuple[Batch, dict[str, Any]]:
+    labelled_x: Array | None = None,
+) -> tuple[Batch, dict[str, Any], Array]:
     """What a loss reads of two equal batches of standardised inputs, and the new statistics.
 
     `key` is the method's own. `seeds` are three uint32 for dropout, or None for no dropout.
+    Last come the logits of `labelled_x`, which share the pass, and which the method does not see.
     """
     backbone_seed, heads_seed, embed_seed = [None] * 3 if seeds is None else seeds
-    size = len(labels)
     if network.method.augment:
         given = labels, target_rows, learned.memory, learned.coefficients, progress, key
         source_x, target_x = network.method.augment(Inputs(source_x, target_x, *given))
-    inputs = jnp.concatenate([source_x, target_x]) if network.method.adapts else source_x
+    size = len(labels) * network.method.needs_source
+    end = size + len(target_x) * network.method.adapts
+    extra = [] if labelled_x is None else [labelled_x]
+    inputs = jnp.concatenate([source_x[:size], target_x[: end - size], *extra])
     features, statistics = network.embed(learned, inputs, backbone_seed, learn=True)
     if network.method.target_statistics:
         of_target = network.embed(learned, target_x, learn=True)[1]
@@ -82,7 +96,7 @@ def forward(
     head, embed = network.bound(learned, heads_seed, embed_seed)
     batch = Batch(
         source=Features(*(part[:size] for part in features)),
-        target=Features(*(part[size:] for part in features)),
+        target=Features(*(part[size:end] for part in features)),
         labels=labels,
         present=learned.present,
         target_inputs=target_x,
@@ -97,29 +111,19 @@ def forward(
         source_inputs=source_x,
         params=learned.params,
     )
-    return batch, statistics
+    return batch, statistics, features.logits[end:]
 
 
-def _source_odds(network: Network, labels: Array) -> Array:
-    """The running total of each source sample's chance of being drawn, ending at 1."""
-    members = jax.nn.one_hot(labels, network.classes, dtype=jnp.int32)
-    # Whole counts keep the total exact, so that padding is never drawn.
-    seen, sizes = members.cumsum(0), members.sum(0, keepdims=True)
-    total = (seen / jnp.maximum(sizes, 1) if network.config.balanced else seen).sum(1)
-    return total / total[-1]
+def _labelled(network: Network, problem: Problem, key: Array) -> tuple[Array, Array]:
+    """The rows and labels of a batch of labelled target samples, with each class equally likely."""
+    size = -(-network.config.batch_size // LABELLED_SHARE)
+    uniform = jax.random.uniform(jax.random.fold_in(key, 1), (size,))
+    chosen = drawn(running_odds(problem.target_labels, network.classes, True), uniform)
+    return problem.target_rows[chosen], problem.target_labels[chosen]
 
 
-def _randomness(run_key: Array, step: Array, batch_size: int) -> tuple[Array, Array, Array, Array]:
-    """The method's key, three dropout seeds, and (batch_size,) uniform draws for each domain.
-
-    They come from one call to the generator, which compiles far faster than several.
-    """
-    key = jax.random.fold_in(jax.random.wrap_key_data(run_key), step)
-    words = jax.random.bits(key, (KEY_WORDS + DROPOUT_SEEDS + 2 * batch_size,), "uint32")
-    words = jax.lax.optimization_barrier(words)
-    key_words, seeds, draws = jnp.split(words, [KEY_WORDS, KEY_WORDS + DROPOUT_SEEDS])
-    uniform = (draws.reshape(2, -1) >> 32 - FLOAT_BITS).astype(jnp.float32) / 2**FLOAT_BITS
-    return jax.random.wrap_key_data(key_words, impl="threefry2x32"), seeds, uniform[0], uniform[1]
+def _domains(numbers: Array | None, chosen: Array, otherwise: int) -> Array:
+    return jnp.full(len(chosen), otherwise) if numbers is None else numbers[chosen]
 
 
 def train_step(
@@ -127,8 +131,8 @@ def train_step(
 ) -> tuple[State, Terms]:
     """Draw a batch from each domain and descend the sum of the method's loss terms."""
     config, learned = network.config, state.learned
-    key, seeds, source_draws, target_draws = _randomness(state.key, step, config.batch_size)
-    sources = jnp.searchsorted(odds, source_draws, side="right", method="scan_unrolled")
+    key, seeds, source_draws, target_draws = randomness(state.key, step, config.batch_size)
+    sources = drawn(odds, source_draws)
     count = (problem.target_rows >= 0).sum()
     targets = jnp.minimum((target_draws * count).astype(jnp.int32), count - 1)
     rows = jnp.concatenate([problem.source_rows[sources], problem.target_rows[targets]])
@@ -136,14 +140,26 @@ def train_step(
         standardise(learned, pool.at[rows].get(mode="promise_in_bounds")), 2
     )
     labels, progress = problem.source_labels[sources], step / config.steps
+    labelled_x = labelled_y = None
+    if problem.target_labels is not None:
+        labelled_rows, labelled_y = _labelled(network, problem, key)
+        labelled_x = standardise(learned, pool[labelled_rows])
 
     def loss(params: Params) -> tuple[Array, tuple[Terms, Learned]]:
         current = learned._replace(params=params)
-        batch, statistics = forward(
-            network, current, source_x, labels, target_x, targets, progress, key, seeds
+        batch, statistics, on_labelled = forward(
+            network, current, source_x, labels, target_x, targets, progress, key, seeds, labelled_x
         )
-        batch = replace(batch, source_rows=sources)
+        batch = replace(
+            batch,
+            source_rows=sources,
+            source_domains=_domains(problem.source_domains, sources, 0),
+            target_domains=_domains(problem.target_domains, targets, network.domains),
+        )
         terms = dict(network.method.loss(batch))
+        if labelled_y is not None:
+            surprise = optax.softmax_cross_entropy_with_integer_labels(on_labelled, labelled_y)
+            terms["target classification"] = surprise.mean()
         metrics = {METRIC + name: value for name, value in network.method.metrics(batch).items()}
         after = learned._replace(statistics=statistics, memory=network.method.update(batch))
         return jnp.asarray(sum(terms.values())), (terms | metrics, after)
@@ -183,11 +199,12 @@ def refresh(
     network: Network, pool: Array, problem: Problem, state: State, number: Array
 ) -> tuple[State, Terms]:
     """End a round: renew the method's memory from a pass over both domains, and test the source."""
+    following = in_round(network, problem, number + 1)  # The memory is for the next round's rows.
     with jax.default_matmul_precision(network.config.precision):
-        memory = network.method.refresh(_survey(network, pool, problem, state, number))
+        memory = network.method.refresh(_survey(network, pool, following, state, number))
         learned = state.learned._replace(memory=memory)
-        accuracy = _source_accuracy(network, pool, problem, learned)
-    return state._replace(learned=learned), {ON_SOURCE: accuracy}
+        tested = {ON_SOURCE: _source_accuracy(network, pool, problem, learned)}
+    return state._replace(learned=learned), tested if network.method.needs_source else {}
 
 
 def _survey(network: Network, pool: Array, problem: Problem, state: State, number: Array) -> Survey:
@@ -220,8 +237,8 @@ def train_steps(
     network: Network, pool: Array, problem: Problem, state: State, number: Array
 ) -> tuple[State, Terms]:
     """Scan over one round of steps, and give the mean terms too."""
-    config = network.config
-    step = partial(train_step, network, pool, problem, _source_odds(network, problem.source_labels))
+    config, problem = network.config, in_round(network, problem, number)
+    step = partial(train_step, network, pool, problem, source_odds(network, problem))
     steps = number * config.round_steps + jnp.arange(config.round_steps)
     done = _steps_done(config, number)
 
@@ -245,20 +262,14 @@ def train(
         pool: (N, length, channels) inputs of both domains.
         problem: which rows are source and target, and the method's coefficients.
         key: `jax.random.key(seed)` gives the run that `fit` makes for that seed.
-        start: an earlier run of this network, whose weights and input scaling to go on from.
+        start: an earlier run of any method, whose weights and input scaling to go on from.
 
     Returns:
         What was learned, and each loss term's mean in every round.
     """
+    problem = problem if start is None else problem._replace(start=as_start(start))
     pool, problem = jax.tree.map(jnp.asarray, (pool, problem))
     state = initialise(network, pool, problem, key)
-    if start is not None:
-        learned = start._replace(
-            present=state.learned.present,
-            memory=state.learned.memory,
-            coefficients=problem.coefficients,
-        )
-        state = State(learned, optimizer(network.config).init(start.params), state.key)
 
     def train_round(state: State, number: Array) -> tuple[State, Terms]:
         state, terms = train_steps(network, pool, problem, state, number)

@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 import ptda
 from ptda.data.machine import DEMO_ORDERS, shaft_profile, vibration
 from ptda.diagnosis import network, teaching
-from ptda.diagnosis.specification import catalogue, check_orders
+from ptda.signal.specification import catalogue, check_orders
 from tests.helpers import machine
 
 FAULTS = ["inner", "outer", "ball"]

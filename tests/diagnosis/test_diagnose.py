@@ -12,8 +12,8 @@ import ptda
 from ptda.cli import main
 from ptda.data.machine import DEMO_ORDERS
 from ptda.diagnosis import network
-from ptda.diagnosis.specification import check_orders
 from ptda.monitoring.model_folder import load_plant, plant_files
+from ptda.signal.specification import check_orders
 from ptda.storage.output import Output
 from tests.helpers import FIXTURES, assert_same, assessed, baseline_of, diagnoser_in, machine, plant
 

@@ -13,8 +13,8 @@ from nptdms import ChannelObject, TdmsWriter
 
 import ptda
 from ptda import InputError
-from ptda.diagnosis.specification import check_orders
 from ptda.io.readers import read_channels
+from ptda.signal.specification import check_orders
 from tests.helpers import machine, reading
 
 X = 0.02 * machine(["outer"], seconds=3).astype(float)

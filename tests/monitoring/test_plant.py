@@ -6,8 +6,8 @@ import pytest
 
 import ptda
 from ptda.cli import main
-from ptda.diagnosis.specification import check_orders
 from ptda.io.formats import numpy_files
+from ptda.signal.specification import check_orders
 from tests.helpers import machine
 
 STATED = "--rpm", 1500, "--sample-rate", 12000, "--no-adapt"

@@ -115,12 +115,16 @@ def _doubt(analysis: Analysis, logits: np.ndarray, suspicion: float, limits: Thr
     return Finding(UNKNOWN, reason + "but are too doubtful to name it.", suspicion, evidence)
 
 
-def _surest_piece(logits: np.ndarray, limits: Thresholds) -> np.ndarray:
-    """A fault that sets in late is lost in the mean, so a piece that is certain speaks for all."""
-    chances = np.array([opinion_of(each).probabilities.max() for each in logits])
+def _in_one_piece(
+    analysis: Analysis, logits: np.ndarray, limits: Thresholds
+) -> tuple[Finding, ...]:
+    """A fault that sets in late is lost in the mean, though one piece is too little to name it."""
+    chances = np.max([opinion_of(each).probabilities for each in logits], 0)
     if chances.max() < limits.certain:
-        return logits
-    return np.where((chances >= limits.certain)[:, None, None], logits, logits[chances.argmax()])
+        return ()
+    evidence = _fault_evidence(analysis, fault := int(chances.argmax()))
+    reason = f"In part of it, impacts at order {evidence.order:.2f} fit the {FAULTS[fault]} order. "
+    return (Finding(UNKNOWN, reason + "Record it again.", float(chances.max()), evidence),)
 
 
 def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Thresholds) -> Answer:
@@ -132,8 +136,6 @@ def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Threshold
             _probable(analysis.pooled(own), shipped, limits)
         )
         logits = logits if hides else own
-    if not _probable(analysis.pooled(logits), shipped, limits):
-        logits = _surest_piece(logits, limits)
     opinion = analysis.pooled(logits)
     chances, faults = opinion.probabilities, _probable(opinion, shipped, limits)
     suspicion = min(float(chances.max()) + opinion.abnormal + opinion.wrong_speed, 1)
@@ -142,6 +144,7 @@ def _with_bearing(analysis: Analysis, adapted: Weights | None, limits: Threshold
         findings = tuple(f for f in findings if f.name == UNKNOWN or f.confidence >= limits.certain)
     if not findings and suspicion >= limits.suspect:
         findings = (_doubt(analysis, logits, suspicion, limits),)
+    findings = findings or _in_one_piece(analysis, logits, limits)
     voted = np.where(opinion.votes.max(1) >= limits.named, opinion.votes.argmax(1), -1)
     measures = {
         "evidence": _fault_evidence(analysis, int(chances.argmax())),

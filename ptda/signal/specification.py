@@ -38,7 +38,7 @@ the spin alone, at angles of up to 45 degrees."""
 
 def catalogue() -> dict[str, dict[str, str]]:
     """The bearings that are known by name, with their dimensions and the source of those."""
-    text = files("ptda.diagnosis").joinpath("bearings.csv").read_text("utf-8")
+    text = files("ptda.signal").joinpath("bearings.csv").read_text("utf-8")
     return {row["name"]: row for row in csv.DictReader(text.splitlines())}
 
 
