@@ -145,6 +145,31 @@ def misleading() -> str:
     return tables.markdown(pd.DataFrame(rows))
 
 
+def near_whole() -> str:
+    found = stored("diagnosis/hard.csv").query("kind == 'near whole'")
+    tall, sound = found["height_db"] > 22, found["truth"] == "healthy"
+    named = {"ptda": found["verdict"], "classical": found["classical"].where(tall)}
+    rows = [
+        {
+            "method": method,
+            "faults": (tall & ~sound).sum(),
+            "named rightly": (tall & ~sound & (said == found["truth"])).sum(),
+            "sound": sound.sum(),
+            "sound, given a fault": (sound & said.isin(FAULTS)).sum(),
+        }
+        for method, said in named.items()
+    ]
+    return tables.markdown(pd.DataFrame(rows))
+
+
+def worse() -> str:
+    speeds = stored("monitoring/speeds.csv").assign(truth="healthy, at another speed or load")
+    found = pd.concat([speeds, stored("monitoring/gears.csv")]).assign(recordings=1)
+    return tables.markdown(
+        found.groupby("truth")[["recordings", "rules", "network"]].sum().reset_index()
+    )
+
+
 def labelled() -> str:
     found = stored("monitoring/labels.csv")
     right, faulty = found["verdict"] == found["truth"], found["truth"] != "healthy"
@@ -163,7 +188,7 @@ def stored(name: str) -> pd.DataFrame:
 
 def page() -> str:
     functions = [pick, mean, pivot, shifts, gaps, gains, by_pair, stretching, overall]
-    functions += [verdicts, misleading, labelled, stored]
+    functions += [verdicts, near_whole, worse, misleading, labelled, stored]
     helpers = {function.__name__: function for function in functions} | {"table": tables.markdown}
     source = (DOCS / "results.md.in").read_text(encoding="utf-8")
     return jinja2.Template(source, keep_trailing_newline=True).render(helpers)

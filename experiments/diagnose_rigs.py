@@ -4,6 +4,7 @@ A classical envelope rule runs beside it. `ims`, `unbalance` and `sq_gearbox` ar
 PTDA_DATA, each with an `index.csv`.
 """
 
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -104,7 +105,7 @@ def classical(record: Record, orders: ptda.Orders) -> tuple[str, float]:
     harmonics = np.linspace(0.93, 1.07, 281)[:, None] * np.arange(1, 4)
     scores = {
         name: np.interp(getattr(orders, name) * harmonics, order, heights).mean(1).max()
-        for name in FAULTS
+        for name in FAULTS[:3]
     }
     return max(scores.items(), key=lambda item: item[1])
 
@@ -124,6 +125,7 @@ def judged(
                 "verdict": result.verdict,
                 "score": result.confidence,
                 "rpm": result.rpm,
+                "like": "".join(re.findall(r"like an (\w+)-race", result.reason)),
             }
         fault, height = classical(record, diagnosers["alone"].orders)
         yield about | {"method": "classical", "verdict": fault, "score": height}

@@ -67,7 +67,7 @@ def of_one_rig(rig: str) -> Iterator[Case]:
 
 def with_a_drive(record: Record, orders: ptda.Orders) -> Iterator[Case]:
     """The recording is played at the rate that puts a fault's order on the drive's sidebands."""
-    for fault in FAULTS:
+    for fault in FAULTS[:3]:
         for beat_hz in (100, 120):
             rpm = 60 * beat_hz / getattr(orders, fault)
             rate = record.sample_rate * rpm / record.rpm

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,9 @@ from diagnose_rigs import Record, records, with_baseline
 import ptda
 from ptda.data import public
 from ptda.data.download import data_folder
+from ptda.diagnosis.detectors import change
+from ptda.diagnosis.diagnoser import Diagnoser
+from ptda.diagnosis.pairing import paired
 
 BASELINE_SNAPSHOTS, BASELINE_RECORDS = 6, 5
 FAN_RPM, FAN_RATE = (1134, 1248, 1344), 2551
@@ -71,15 +75,28 @@ def healthy_sensors() -> Iterator[tuple[str, list[Record]]]:
     yield "field", [Record(str(rpm), "healthy", x, FAN_RATE, rpm) for x, rpm in zip(fans, FAN_RPM)]
 
 
+def compared(record: Record, diagnoser: Diagnoser) -> dict:
+    """The verdict; and whether the rules for levels and combs, and the network, find it worse."""
+    analysis, baseline, limits = (
+        diagnoser.analyse(record.reading()),
+        diagnoser.baseline,
+        diagnoser.limits,
+    )
+    changed = baseline.compare(analysis, limits)
+    by_rules = change.detect(analysis, replace(baseline, tones=()), changed, limits).findings
+    worse = {"rules": bool(by_rules), "network": paired(analysis, changed).opinion.worse > 0.5}
+    return {"verdict": diagnoser.diagnose(analysis).verdict} | worse
+
+
 def other_speeds() -> pd.DataFrame:
     """Each healthy record against each other one of its sensor, as the only baseline."""
     rows = []
     for rig, found in healthy_sensors():
         diagnosers = [with_baseline([record], None) for record in found]
         for base, other in itertools.permutations(range(len(found)), 2):
-            result = found[other].assessed(diagnosers[base])
-            rows.append([rig, found[base].name, found[other].name, result.verdict, result.rotor_db])
-    return pd.DataFrame(rows, columns=["rig", "baseline", "record", "verdict", "rotor_db"])
+            about = {"rig": rig, "baseline": found[base].name, "record": found[other].name}
+            rows.append(about | compared(found[other], diagnosers[base]))
+    return pd.DataFrame(rows)
 
 
 def gearbox_records(folder: str) -> Iterator[tuple[int, Record]]:
@@ -98,10 +115,11 @@ def damaged_gears() -> pd.DataFrame:
     known = {(n, r.name): with_baseline([r], None) for n, r in found if r.truth == "spur 1"}
     asked = [(n, "damaged", r) for n, r in found if r.truth != "spur 1"]
     asked += [(n, "healthy", r) for n, r in gearbox_records("phm2009_repeat")]
-    rows = [
-        [n, truth, r.truth, r.name, r.assessed(known[n, r.name]).verdict] for n, truth, r in asked
-    ]
-    return pd.DataFrame(rows, columns=["sensor", "truth", "case", "condition", "verdict"])
+    return pd.DataFrame(
+        {"sensor": n, "truth": truth, "case": r.truth, "condition": r.name}
+        | compared(r, known[n, r.name])
+        for n, truth, r in asked
+    )
 
 
 def main(out: Path = Path("runs/monitoring"), draws: int = 10) -> None:

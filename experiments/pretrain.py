@@ -1,7 +1,8 @@
 """Trains the diagnoser's shipped weights, on simulated machines alone. It resumes.
 
 Machine n is drawn from seed n. The first `held_out` train nothing, and give the reliability plot.
-`--no-train` gives only that, for the weights that ship.
+`--no-train` gives only that, for the weights that ship. `--growth` trains one network on each of
+several counts of machines instead, for the same number of steps.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -43,11 +44,34 @@ def simulate(out: Path, count: int) -> teaching.Lessons:
     )
 
 
+def predicted(weights: network.Weights, held_out: teaching.Lessons) -> np.ndarray:
+    """(networks, machines, outputs) logits."""
+    chunks = np.split(held_out.inputs.astype(np.float32), len(held_out.inputs) // 200)
+    return np.concatenate([network.logits(weights, chunk) for chunk in chunks], axis=1)
+
+
+def trained(lessons: teaching.Lessons, steps: int, networks: int) -> network.Weights:
+    rate = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, WARM_UP, steps)
+    optimizer = optax.adamw(rate, weight_decay=WEIGHT_DECAY)
+    return teaching.pretrain(
+        lessons, ptda.Config(teaching.MODULE, steps, optimizer=optimizer), networks
+    )
+
+
+def growing(lessons: teaching.Lessons, held_out: teaching.Lessons, steps: int) -> pd.DataFrame:
+    """The share of faults that are found, at the threshold that gives 1% of false alarms."""
+    levels, rows = len(network.LEVELS_DB), []
+    damage = slice(network.LEVELS_DB.index(network.DAMAGE_DB), len(FAULTS) * levels, levels)
+    for count in len(lessons.inputs) // np.array([64, 16, 4, 1]):
+        weights = trained(teaching.Lessons(*(part[:count] for part in lessons)), steps, 1)
+        said, true = predicted(weights, held_out)[0, :, damage], held_out.truth[:, damage] > 0
+        rows.append([count, (said[true] > np.quantile(said[~true], 0.99)).mean()])
+    return pd.DataFrame(rows, columns=["machines", "found"])
+
+
 def reliability(weights: network.Weights, held_out: teaching.Lessons, out: Path) -> pd.DataFrame:
     """Draws the plot, and gives each answer's calibration error and its rates at 1/2."""
-    chunks = np.split(held_out.inputs.astype(np.float32), len(held_out.inputs) // 200)
-    logits = np.concatenate([network.logits(weights, chunk) for chunk in chunks], axis=1)
-    opinions = [network.opinion_of(each) for each in logits.transpose(1, 0, 2)]
+    opinions = [network.opinion_of(each) for each in predicted(weights, held_out).swapaxes(0, 1)]
     said = np.array([[*opinion.probabilities, opinion.abnormal] for opinion in opinions])
     damage, levels = network.LEVELS_DB.index(network.DAMAGE_DB), len(network.LEVELS_DB)
     truth = held_out.truth[:, [*range(damage, len(FAULTS) * levels, levels), len(FAULTS) * levels]]
@@ -72,25 +96,26 @@ def reliability(weights: network.Weights, held_out: teaching.Lessons, out: Path)
 
 def main(
     out: Path = Path("runs/pretraining"),
-    machines: int = 56_000,
-    held_out: int = 4000,
-    steps: int = 12_000,
-    networks: int = 3,
+    machines: int = 58_000,
+    held_out: int = 2000,
+    steps: int = 18_000,
+    networks: int = 6,
     weights_file: Path = SHIPPED,
     train: bool = True,
+    growth: bool = False,
 ) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    inputs, truth = simulate(out, held_out + machines if train else held_out)
+    every = simulate(out, held_out + machines if train else held_out)
+    tested, lessons = map(teaching.Lessons, *(np.split(part, [held_out]) for part in every))
+    if growth:
+        growing(lessons, tested, steps).to_csv(out / "growth.csv", index=False, float_format="%.4f")
+        return
+    weights = trained(lessons, steps, networks) if train else network.pretrained()
     if train:
-        rate = optax.warmup_cosine_decay_schedule(0, LEARNING_RATE, WARM_UP, steps)
-        optimizer = optax.adamw(rate, weight_decay=WEIGHT_DECAY)
-        config = ptda.Config(network.MODULE, steps, optimizer=optimizer)
-        lessons = teaching.Lessons(inputs[held_out:], truth[held_out:])
-        weights = teaching.pretrain(lessons, config, networks)
-        weights_file.write_bytes(Arrays.pack(weights).content)
-    else:
-        weights = network.pretrained()
-    table = reliability(weights, teaching.Lessons(inputs[:held_out], truth[:held_out]), out)
+        weights_file.write_bytes(
+            Arrays.of({name: np.float16(weights[name]) for name in weights}).content
+        )
+    table = reliability(weights, tested, out)
     table.to_csv(out / "reliability.csv", index=False, float_format="%.4f")
     print(table.round(3).to_string(index=False))
 

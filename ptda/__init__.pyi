@@ -69,6 +69,8 @@ from .signal.tachometer import shaft_angle as shaft_angle
 from .signal.velocity import velocity_rms as velocity_rms
 from .simulation.faults import Simulator as Simulator
 from .simulation.faults import simulate_fault as simulate_fault
+from .simulation.labelled import Machines as Machines
+from .simulation.labelled import simulate_machines as simulate_machines
 from .simulation.pulse_train import PulseTrain as PulseTrain
 from .simulation.pulse_train import pulse_train as pulse_train
 from .streaming import fit_stream as fit_stream
@@ -81,5 +83,7 @@ from .training.state import Prediction as Prediction
 from .training.state import Problem as Problem
 from .training.state import pooled as pooled
 from .training.step import train as train
+from .updating import repair as repair
+from .updating import update as update
 
 __version__: str

@@ -49,11 +49,26 @@ TimeFrom = Annotated[
     str | None, typer.Option(help="name, file, modified or none; by default the first two.")
 ]
 DateOrder = Annotated[str | None, typer.Option(help="dmy or mdy, for dates such as 03/04/2024.")]
+Machine = Annotated[str | None, typer.Option(help="The machine's name, if no table says.")]
+Result = Annotated[Path, typer.Argument(help="A folder that `diagnose --out` wrote.")]
 MaybeOut = Annotated[Path | None, typer.Option(help="A folder for the report and the tables.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 FailOn = Annotated[
     list[str] | None,
     typer.Option(help="Exit with 3 on: any, fault, unknown, silent, watch or a fault."),
+]
+Bearings = Annotated[
+    list[str] | None,
+    typer.Option(help="Such as 6205, or elements=N,diameter=N,pitch=N,angle=N. Repeatable."),
+]
+FaultOrders = Annotated[
+    list[str] | None, typer.Option(help="inner=N,outer=N,ball=N,cage=N; ball is twice the spin.")
+]
+Healthy = Annotated[
+    list[Path] | None, typer.Option(help="One or more recordings of the machine when healthy.")
+]
+Baseline = Annotated[
+    int | None, typer.Option(help="Take so many of the earliest recordings as healthy.")
 ]
 _LISTS = ("--task", "--rate", "--method", "--healthy")
 UNREADABLE_EXIT, FINDING_EXIT = 1, 3
@@ -103,37 +118,28 @@ def diagnose(
     context: typer.Context,
     files: Files,
     rpm: Rpm = None,
-    bearing: Annotated[
-        list[str] | None,
-        typer.Option(help="Such as 6205, or elements=N,diameter=N,pitch=N,angle=N. Repeatable."),
-    ] = None,
-    orders: Annotated[
-        list[str] | None,
-        typer.Option(help="inner=N,outer=N,ball=N,cage=N; ball is twice the spin."),
-    ] = None,
+    bearing: Bearings = None,
+    orders: FaultOrders = None,
     sample_rate: SampleRate = None,
     force_rate: ForceRate = False,
     channel: Channels = None,
     tacho: Tacho = None,
     pulses_per_rev: PulsesPerRev = None,
     speed: SpeedChannel = None,
-    healthy: Annotated[
-        list[Path] | None, typer.Option(help="One or more recordings of the machine when healthy.")
-    ] = None,
-    baseline: Annotated[
-        int | None, typer.Option(help="Take so many of the earliest recordings as healthy.")
-    ] = None,
+    healthy: Healthy = None,
+    baseline: Baseline = None,
     units: Units = None,
     machine_group: MachineGroup = None,
     time_from: TimeFrom = None,
     date_order: DateOrder = None,
+    machine: Machine = None,
     out: MaybeOut = None,
     as_json: Json = False,
     fail_on: FailOn = None,
     exact_rpm: ExactRpm = False,
-    seeds: Annotated[int, typer.Option(help="How many networks are adapted and vote.")] = 3,
+    seeds: Annotated[int, typer.Option(help="Networks for labelled faults, which vote.")] = 3,
     steps: Steps = None,
-    adapt: Annotated[bool, typer.Option(help="Adapt to the machine.")] = True,
+    adapt: Annotated[bool, typer.Option(help="Let the network read the baseline.")] = True,
     overwrite: Overwrite = False,
 ) -> None:
     """Say which of your machines are faulty, how, since when, and what to do."""
@@ -144,6 +150,59 @@ def diagnose(
     bearings = bearing_names([*(bearing or ()), *(orders or ())])
     job = Job(_recordings(files, context.params), out, overwrite, exact_rpm, fail_on=fail_on or ())
     _show(job.diagnose(bearings, seeds, steps, adapt), out, as_json)
+
+
+@app.command()
+def update(
+    context: typer.Context,
+    result: Result,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Recordings, folders or patterns; or one table.")
+    ] = None,
+    rpm: Rpm = None,
+    bearing: Bearings = None,
+    orders: FaultOrders = None,
+    sample_rate: SampleRate = None,
+    force_rate: ForceRate = False,
+    channel: Channels = None,
+    tacho: Tacho = None,
+    pulses_per_rev: PulsesPerRev = None,
+    speed: SpeedChannel = None,
+    healthy: Healthy = None,
+    baseline: Baseline = None,
+    units: Units = None,
+    machine_group: MachineGroup = None,
+    time_from: TimeFrom = None,
+    date_order: DateOrder = None,
+    machine: Machine = None,
+    as_json: Json = False,
+    fail_on: FailOn = None,
+    exact_rpm: ExactRpm = False,
+) -> None:
+    """Add recordings to a result. Options that you leave out are as they were the first time."""
+    reuse_compilations()
+    from ptda.commands import Job
+    from ptda.signal.specification import bearing_names
+    from ptda.updating import grow
+
+    if not (files or healthy):
+        raise InputError("Give the recordings to add, after the result's folder.")
+    given = _recordings(files or [], context.params)
+    job = Job(given, result, exact_rpm=exact_rpm, fail_on=fail_on or ())
+    _show(grow(job, bearing_names([*(bearing or ()), *(orders or ())])), result, as_json)
+
+
+@app.command()
+def repair(
+    result: Result,
+    machine: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
+    sensor: Annotated[str | None, typer.Option(help="By default all of the machine's.")] = None,
+    time: Annotated[str, typer.Option(help="When; by default after the latest recording.")] = "",
+) -> None:
+    """Record a repair in a result, so that trends begin anew after it."""
+    from ptda.updating import record_repair
+
+    _show(record_repair(result, machine, sensor, time), result)
 
 
 @app.command()
@@ -162,6 +221,7 @@ def predict(
     machine_group: MachineGroup = None,
     time_from: TimeFrom = None,
     date_order: DateOrder = None,
+    machine: Machine = None,
     out: MaybeOut = None,
     as_json: Json = False,
     fail_on: FailOn = None,

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -37,14 +38,20 @@ def _drop_unreadable_entries(folder: Path) -> None:
     warnings.showwarning = drop_or_show
 
 
+def _configure(name: str, value: object) -> None:
+    """JAX reads the environment when it is imported, which most diagnoses never need."""
+    if jax := sys.modules.get("jax"):
+        jax.config.update(name, value)
+    else:
+        os.environ[name.upper()] = str(value)
+
+
 def reuse_compilations() -> None:
     """Keep compilations in the user's cache folder. One that the user chose is left to JAX."""
-    import jax
-
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", SHORTEST_SECONDS)
+    _configure("jax_persistent_cache_min_compile_time_secs", SHORTEST_SECONDS)
     folder = platformdirs.user_cache_path("ptda") / "programs"
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not os.environ.get("JAX_COMPILATION_CACHE_DIR") and os.access(nearest, os.W_OK):
-        jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_compilation_cache_max_size", MAX_BYTES)
+        _configure("jax_compilation_cache_dir", str(folder))
+        _configure("jax_compilation_cache_max_size", MAX_BYTES)
         _drop_unreadable_entries(folder)

@@ -23,16 +23,10 @@ from ptda.model_formats import (
     stored_method,
 )
 from ptda.recipes import get_recipe
-from ptda.storage.arrays import (
-    Arrays,
-    file_name,
-    first_difference,
-    is_whole,
-    read_arrays,
-    unpack,
-)
+from ptda.storage.arrays import file_name, is_whole, read_arrays
 from ptda.storage.files import PathLike, json_bytes, lock, read_json, versions
 from ptda.storage.output import Files, Output
+from ptda.storage.trees import first_difference, pack, unpack
 from ptda.training import own_parts
 from ptda.training.config import Config
 from ptda.training.inputs import check_inputs
@@ -141,7 +135,7 @@ class Model:
 
     def files(self) -> Files:
         """What `save` writes. The description comes last, since it names the weights."""
-        weights = Arrays.pack([run.learned for run in self.runs])
+        weights = pack([run.learned for run in self.runs])
         method, config = self.network.method, self.network.config
         description = {
             "method": method.name,

@@ -15,7 +15,7 @@ from ptda.methods import asy_wlb
 from ptda.methods.base import Method, most_likely, most_likely_or_unknown
 from ptda.methods.plain import SOURCE_ONLY
 from ptda.networks.backbone import UNBOUNDED
-from ptda.storage.arrays import named_leaves
+from ptda.storage.trees import named_leaves
 
 FORMAT = 3
 WITH_UNKNOWN_LOGIT = replace(

@@ -1,4 +1,6 @@
-from tests.helpers import finish, start
+import numpy as np
+
+from tests.helpers import finish, machine, start
 
 SCRIPT = """
 import jax
@@ -20,3 +22,11 @@ def test_a_damaged_entry_is_replaced_and_the_limit_holds(tmp_path):
     assert "persistent compilation cache" not in run() and entry.stat().st_size > 100
     run(limit=entry.stat().st_size + 50, step=2)
     assert not entry.exists() and len(list(tmp_path.rglob("*-cache"))) == 1
+
+
+def test_a_diagnosis_at_steady_speed_never_waits_for_jax(tmp_path):
+    for name in "new", "worn":
+        np.save(tmp_path / f"{name}.npy", machine(["outer"] * (name == "worn")))
+    options = "--healthy new.npy --rpm 1500 --sample-rate 12000 --bearing 6205 --out result".split()
+    run = start("-X", "importtime", "-m", "ptda", "diagnose", "worn.npy", *options, cwd=tmp_path)
+    assert "outer" in (output := finish(run)) and " jax" not in output

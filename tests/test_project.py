@@ -16,7 +16,7 @@ from tests.helpers import ROOT, finish, start
 LAYERS = """errors conversion storage compilations progress signal simulation losses clustering
 networks methods training io features data recipes model_formats model fitting streaming
  estimator benchmark diagnosis monitoring report
-commands cli __main__""".split()
+commands updating cli __main__""".split()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -176,3 +176,21 @@ def test_damaged_gears_differ_from_their_baseline_and_a_repeat_does_not(real, mo
     found = monitoring["damaged_gears"]().query("sensor == 1")
     healthy = (found["verdict"] == "healthy").groupby(found["truth"]).sum()
     assert healthy["damaged"] <= 2 and healthy["healthy"] == 4
+
+
+@pytest.mark.filterwarnings("ignore:Passed over")
+def test_a_run_to_failure_added_snapshot_by_snapshot_ends_as_one_run_does(real, tmp_path):
+    files = [real("ims") / name for name in pd.read_csv(real("ims") / "index.csv")["file"]]
+    for name, some in ("whole", files), ("grown", files[:7]):
+        given = ptda.Recordings(some, 2000, 20480, "all", baseline=6)
+        ptda.diagnose(given, tmp_path / name, "ZA-2115")
+    steps = ["Nothing", "Record", "Have", "Plan", "Change", "Stop"]
+    advice = []
+    for file in files[7:]:
+        ptda.update(tmp_path / "grown", file)
+        actions = pd.read_csv(tmp_path / "grown/sensors.csv", index_col="sensor")["action"]
+        advice.append(steps.index(actions[1].split()[0]))
+    since_a_fault = advice[advice.index(steps.index("Plan")) :]
+    assert since_a_fault == sorted(since_a_fault) and steps[advice[-1]] == "Stop"
+    for name in "diagnosis.csv", "sensors.csv":
+        assert (tmp_path / "grown" / name).read_text() == (tmp_path / "whole" / name).read_text()

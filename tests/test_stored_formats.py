@@ -29,7 +29,7 @@ def test_a_model_predicts_as_before_and_after_it_is_saved_again(name, tmp_path):
             np.testing.assert_allclose(values, answers[part], atol=1e-4, err_msg=part)
 
 
-def test_an_adapted_diagnoser_gives_the_same_verdicts(tmp_path, capsys):
+def test_an_adapted_diagnoser_keeps_its_bearing_baseline_and_labels(tmp_path, capsys):
     signals = {
         "a": machine(seed=11),
         "b": machine(["inner"], seed=12),
@@ -41,8 +41,8 @@ def test_an_adapted_diagnoser_gives_the_same_verdicts(tmp_path, capsys):
     now, then = map(json.loads, (capsys.readouterr().out, (FIXTURES / "json-1.json").read_text()))
     assert [row["verdict"] for row in now["recordings"]] == ["healthy", "inner", "chipped"]
     for row, earlier in zip(now["recordings"], then["recordings"], strict=True):
-        for column in "p_inner", "p_outer", "p_ball":
-            assert row[column] == pytest.approx(earlier[column], abs=0.005)
+        assert (row["verdict"], row["bearing"]) == (earlier["verdict"], earlier["bearing"])
+        assert row["level_db"] == pytest.approx(earlier["level_db"], abs=0.2)
 
 
 def test_a_sweep_gives_its_scores_and_a_report(tmp_path):

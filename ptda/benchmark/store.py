@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ptda.errors import InputError
-from ptda.storage.arrays import Arrays, file_name, read_arrays
+from ptda.storage.arrays import file_name, read_arrays
 from ptda.storage.files import PathLike, csv_bytes, lock, read_json, staged, versions, write_json
 from ptda.storage.output import Output
+from ptda.storage.trees import pack
 
 FORMAT = 2
 RESULTS = "results.csv"
@@ -72,7 +73,7 @@ def write_run(
     folder: Path, number: int, record: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
     """Store a finished run. Its record comes last, since that is what marks it as finished."""
-    path, packed = run_path(folder, number), Arrays.pack(dict(arrays))
+    path, packed = run_path(folder, number), pack(dict(arrays))
     target = path.with_name(file_name(path.stem, packed.checksum))
     if not os.path.lexists(target):
         with staged(target, packed.content) as partial:

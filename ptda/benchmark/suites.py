@@ -21,7 +21,7 @@ from ptda.errors import InputError, require_choice
 from ptda.methods.base import UNKNOWN
 from ptda.progress import progress_bar
 from ptda.recipes import get_recipe
-from ptda.storage.arrays import digest
+from ptda.storage.trees import digest
 
 _PREPARED: dict[str, tuple[Windows, Windows]] = {}
 """The latest benchmark's inputs, since a study runs sweep after sweep on the same ones."""

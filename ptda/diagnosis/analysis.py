@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from ptda.diagnosis.network import Opinion, Weights, opinion_of, pretrained, stretch_logits
+from ptda.diagnosis.network import Opinion, network_inputs, opinion_of, stretch_logits
 from ptda.diagnosis.shaft import ShaftLines, shaft_lines
 from ptda.errors import InputError
 from ptda.features import landmarks
-from ptda.features.landmarks import Landmarks, measure, read_landmarks
+from ptda.features.landmarks import Landmarks, measure
 from ptda.features.lines import Lines
 from ptda.io.reading import Reading
 from ptda.io.recording import Recording, spread
-from ptda.signal.bearing import FAULTS, Orders
-from ptda.signal.resampling import angular_resample
+from ptda.signal.bearing import Orders
 from ptda.signal.units import Unit, find_unit
 
 FEWEST_REVOLUTIONS = 10
@@ -25,20 +23,11 @@ UNSTEADY_REVOLUTIONS = 0.01
 """A piece whose angle strays this far from a steady speed's is resampled."""
 NO_BEARING = Orders(inner=7.0, outer=7.0, ball=7.0, cage=0.4)
 """Stands in for the bearing when there is none, and so sets the order range of the evidence."""
-TYPICAL = Orders(inner=1.5, outer=1.0, ball=1.3, cage=0.4)
-"""The proportions of a usual bearing's orders, and its cage's order."""
-
-
-class Train(NamedTuple):
-    """The strongest impacts off the shaft's harmonics: their `chance` of being a race's fault."""
-
-    chance: float
-    piece: int
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """A recording without its drop-outs and offset, and what the shipped network makes of it.
+    """A recording without its drop-outs and offset, and what the network makes of it.
 
     Attributes:
         bearing: that it was read for, if any.
@@ -50,6 +39,8 @@ class Analysis:
         known_speed, repeat_seconds, clipped: as in the `Reading`.
         moved: the settled speed over the one that the lines were read at.
         doubted_rpm: what the signal suggests, if it contradicts the speed but settles no other.
+        paired: the network has read a baseline beside it.
+        contested: another plausible count of elements would name another fault.
     """
 
     bearing: Orders | None
@@ -65,6 +56,8 @@ class Analysis:
     clipped: float
     moved: float = 1.0
     doubted_rpm: float | None = None
+    paired: bool = False
+    contested: bool = False
 
     @property
     def orders(self) -> Orders:
@@ -89,37 +82,26 @@ class Analysis:
 
     @cached_property
     def opinion(self) -> Opinion:
-        """The shipped network's."""
-        return self.pooled(self.logits)
+        """Of all the pieces together, each counting by its length."""
+        mean = np.average(self.logits, 0, [piece.turns for piece in self.pieces])
+        return opinion_of(mean, self.paired)
+
+    @cached_property
+    def opinions(self) -> list[Opinion]:
+        """Of each piece."""
+        return [opinion_of(each, self.paired) for each in self.logits]
 
     @cached_property
     def shaft(self) -> ShaftLines:
         return shaft_lines(self.pieces, self.known_speed or self.moved != 1)
 
-    @cached_property
-    def train(self) -> Train:
-        """The network is asked about usual bearings that would have a race at the train's order."""
-        piece = int(np.argmax([opinion_of(each).abnormal for each in self.logits]))
-        order, chances = self.landmarks[piece].orders[-1], []
-        for race in "inner", "outer":
-            inner, outer, ball = order * np.array(TYPICAL[:3]) / getattr(TYPICAL, race)
-            guess = Orders(inner, outer, ball, TYPICAL.cage)
-            inputs = [
-                read_landmarks(lines, guess, part.shaft_hz / self.moved, False).inputs
-                for lines, part in zip(self.lines, self.pieces)
-            ]
-            opinion = self.pooled(stretch_logits(pretrained(), inputs))
-            chances.append(opinion.probabilities[FAULTS.index(race)])
-        # No race is struck less often than by three balls, at half a strike each a revolution.
-        return Train(float(max(chances)) if order > 1.5 else 0.0, piece)
-
-    def pooled(self, logits: np.ndarray) -> Opinion:
-        """Of all the pieces together, each counting by its length."""
-        return opinion_of(np.average(logits, 0, [piece.turns for piece in self.pieces]))
-
-    def logits_of(self, weights: Weights) -> np.ndarray:
-        """Another network's."""
-        return stretch_logits(weights, [found.inputs for found in self.landmarks])
+    def statistics(self) -> dict[str, float]:
+        """The `rms`, `peak` and `kurtosis` of all its stretches. Gaussian noise's kurtosis is 3."""
+        peak = max(float(np.abs(part.signal).max()) for part in self.stretches)
+        squares = [np.square(part.signal[:, 0] / peak) for part in self.stretches]
+        count = sum(map(len, squares))
+        second, fourth = (sum((s**n).sum(dtype=float) for s in squares) / count for n in (1, 2))
+        return {"rms": peak * second**0.5, "peak": peak, "kurtosis": fourth / second**2}
 
     def refined(self, ratio: float) -> "Analysis":
         """If the shaft turned `ratio` times as fast, which is near enough to keep the lines."""
@@ -172,6 +154,8 @@ def _steadied(piece: Recording) -> Recording:
     even = np.linspace(piece.revolutions[0], piece.revolutions[-1], len(piece.signal))
     if np.abs(piece.revolutions - even).max() < UNSTEADY_REVOLUTIONS:
         return piece
+    from ptda.signal.resampling import angular_resample  # Only a changing speed needs JAX.
+
     per_rev = round(piece.sample_rate / piece.shaft_hz)
     signal = np.asarray(angular_resample(piece.signal, piece.revolutions, per_rev))
     return Recording.steady(signal, per_rev * piece.shaft_hz, 60 * piece.shaft_hz)
@@ -199,7 +183,7 @@ def _measured(
     found = [
         measure(p.signal[:, 0], p.sample_rate, p.shaft_hz, orders, known_speed) for p in pieces
     ]
-    logits = stretch_logits(pretrained(), [marks.inputs for _, marks in found])
+    logits = stretch_logits([network_inputs(marks) for _, marks in found])
     return [lines for lines, _ in found], [marks for _, marks in found], logits
 
 

@@ -1,16 +1,16 @@
 """What is kept of a sensor's labelled recordings, and how a later recording differs from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ptda.diagnosis.analysis import Analysis
-from ptda.diagnosis.excess import Comb, Excess
+from ptda.diagnosis.excess import HARMONICS, Comb, Excess
 from ptda.diagnosis.findings import HEALTHY, Evidence
 from ptda.diagnosis.profile import (
-    Bands,
     Profile,
     at_rate,
     common_lines,
@@ -21,9 +21,12 @@ from ptda.diagnosis.profile import (
 from ptda.diagnosis.shaft import ShaftLines
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.tones import Tones
+from ptda.diagnosis.views import Views
+from ptda.features.bands import Bands
 from ptda.signal.units import Unit
 
 SAME_RATE = 0.99
+MOST_SHOWN = 6
 
 
 class Tier(NamedTuple):
@@ -73,6 +76,11 @@ class Change:
             common_rise(profile, baseline),
         )
 
+    @cached_property
+    def comb(self) -> Comb:
+        """The best that the baseline lacks."""
+        return self.excess.strongest()
+
     def evidence(self, comb: Comb) -> Evidence:
         """The comb's band, with the lines that the baseline had."""
         bands, lines = self.tier.bands, self.excess.lines
@@ -87,6 +95,23 @@ class Change:
             self.excess.had[:, comb.band],
         )
 
+    def beside(self, spectra: Sequence[tuple[str, Evidence]]) -> tuple[tuple[str, Evidence], ...]:
+        """Each finding's spectrum, and after it its comb over the baseline's lines.
+
+        With no finding there is only the second kind, in the band that has changed the most.
+        """
+        shown: list[tuple[str, Evidence]] = []
+        for name, own in spectra:
+            if not name:
+                shown.append((name, self.evidence(self.comb)._replace(harmonics=0)))
+                continue
+            shown.append((name, own))
+            if own.baseline_db is None:
+                heights = self.excess.at(own.order * HARMONICS).mean(1)
+                comb = Comb(own.order, int(heights.argmax()), own.harmonics, float(heights.max()))
+                shown.append((name, self.evidence(comb)))
+        return tuple(shown)
+
 
 @dataclass(frozen=True)
 class Baseline:
@@ -98,6 +123,7 @@ class Baseline:
         unit: of the levels, if it was stated.
         sound: none of its recordings showed a fault. Only then are impacts like theirs normal.
         shows_impacts: it has the bandwidth for a bearing's impacts.
+        shown: the name and the `Views` of its first few recordings.
     """
 
     tiers: Sequence[Tier]
@@ -106,6 +132,28 @@ class Baseline:
     unit: Unit | None = None
     sound: bool = True
     shows_impacts: bool = True
+    shown: Sequence[tuple[str, Views]] = ()
+
+    def with_newer(self, newer: "Baseline", replaces: bool) -> "Baseline":
+        """With more healthy recordings in the same bands. Sound ones oust those that are not."""
+        if self.sound and not newer.sound:
+            return self
+        keeps = self.sound == newer.sound and not replaces
+
+        def both(old: Sequence[Any], new: Sequence[Any]) -> list[Any]:
+            return [*old, *new] if keeps else list(new)
+
+        return replace(
+            newer,
+            tiers=[
+                Tier(bands, {**old, HEALTHY: both(old[HEALTHY], new[HEALTHY])})
+                for (bands, old), (_, new) in zip(self.tiers, newer.tiers)
+            ],
+            shaft=both(self.shaft, newer.shaft),
+            tones=both(self.tones, newer.tones),
+            shown=both(self.shown, newer.shown)[:MOST_SHOWN],
+            shows_impacts=newer.shows_impacts or keeps and self.shows_impacts,
+        )
 
     def compare(self, analysis: Analysis, limits: Thresholds) -> Change | None:
         """None if the recording is sampled more slowly than every tier."""

@@ -37,8 +37,10 @@ def decide(answers: Mapping[str, Answer], **about: Any) -> Assessment:
     for name in reversed(RANKS):
         about |= answers[name].measures
     # Any spectrum has a best comb, but only a finding's is evidence.
-    spectra = [finding.evidence for finding in findings if finding.evidence]
-    about["evidence"] = spectra[0] if spectra else about["evidence"]._replace(harmonics=0)
+    spectra = [(finding.name, finding.evidence) for finding in findings if finding.evidence]
+    spectra = [pair for pair in spectra if pair[0] != UNKNOWN] or spectra[:1]
+    about["spectra"] = tuple(spectra) or (("", about["evidence"]._replace(harmonics=0)),)
+    about["evidence"] = about["spectra"][0][1]
     return Assessment(
         verdict,
         " ".join([*(finding.reason for finding in findings), *doubts]) or _all_clear(heeded),

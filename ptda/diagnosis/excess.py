@@ -33,10 +33,13 @@ class Excess:
     lines: Averaged
     had: np.ndarray
 
+    def read(self, heights: np.ndarray, orders: np.ndarray) -> np.ndarray:
+        """(bands, *orders.shape) from (bins, bands) heights."""
+        return np.stack([np.interp(orders, self.lines.orders, band, right=0) for band in heights.T])
+
     def at(self, orders: np.ndarray) -> np.ndarray:
         """(bands, *orders.shape) dB over the baseline."""
-        excess = (self.lines.heights - self.had).clip(min=0)
-        return np.stack([np.interp(orders, self.lines.orders, band, right=0) for band in excess.T])
+        return self.read((self.lines.heights - self.had).clip(min=0), orders)
 
     def _scores(self, heights: np.ndarray) -> np.ndarray:
         second_highest = np.sort(heights)[..., 1]

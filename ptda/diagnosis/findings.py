@@ -81,7 +81,7 @@ class Assessment:
     """What ptda makes of one recording.
 
     Attributes:
-        verdict: "healthy", "inner", "outer", "ball", "rotor", one of your labels, "unknown"
+        verdict: "healthy", "inner", "outer", "ball", "cage", "rotor", one of your labels, "unknown"
             (something is wrong) or "inconclusive" (this recording cannot tell).
         reason: the evidence in words. For "healthy", what was checked and what was not.
         confidence: from 0 to 1. For a bearing fault it is that fault's probability.
@@ -102,6 +102,8 @@ class Assessment:
             velocity, and otherwise in the signal's units.
         unchecked: the detectors that did not apply, or could not tell.
         weights: which network read it.
+        rms, peak, kurtosis: of the whole recording. The first two are in its units.
+        spectra: the evidence of each finding with its name, and the same against any baseline.
     """
 
     verdict: str
@@ -124,3 +126,7 @@ class Assessment:
     shaft_2x: float = np.nan
     unchecked: tuple[str, ...] = ()
     weights: str = ""
+    rms: float = np.nan
+    peak: float = np.nan
+    kurtosis: float = np.nan
+    spectra: tuple[tuple[str, Evidence], ...] = field(default=(), repr=False)

@@ -6,34 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptda.diagnosis import teaching
 from ptda.diagnosis.analysis import Analysis
-from ptda.diagnosis.baseline import SAME_RATE, Baseline, Tier
+from ptda.diagnosis.baseline import MOST_SHOWN, SAME_RATE, Baseline, Tier
 from ptda.diagnosis.detectors import impacts, level, soundness
 from ptda.diagnosis.diagnoser import Diagnoser, needed_revolutions
-from ptda.diagnosis.examples import WINDOWS, Examples, excerpt, gear_inputs
 from ptda.diagnosis.findings import HEALTHY, UNKNOWN
-from ptda.diagnosis.profile import Bands, Profile, at_rate, make_profile
+from ptda.diagnosis.profile import Profile, at_rate, make_profile
 from ptda.diagnosis.shaft import ShaftLines
 from ptda.diagnosis.speed import analyse
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.tones import Tones, measure_tones
+from ptda.diagnosis.views import Views, views_of
 from ptda.errors import InputError
-from ptda.features.gear import GearFrontEnd
+from ptda.features.bands import EXAMPLE_SPAN, EXAMPLE_WINDOWS, Bands
 from ptda.features.landmarks import SAMPLES_PER_IMPACT
-from ptda.fitting import fit_network
 from ptda.io.reading import Reading
-from ptda.io.recording import Recording, spread
-from ptda.recipes import DEFAULT, given
+from ptda.io.recording import Recording
 from ptda.signal.bearing import Orders
 from ptda.signal.units import Unit
-from ptda.training.config import Config
-from ptda.training.state import Network
 
 POOL = 4096
 """About the most windows that the labelled faults' network is trained on."""
-HEALTHY_PIECES = 32
-"""About the most pieces of healthy recordings that faults are simulated over."""
 LONGEST_WINDOW = 2**16
 """Samples. Slow shafts make long windows, so their recordings are brought to a lower rate."""
 SLOWEST_TIER = 1280
@@ -41,7 +34,8 @@ SLOWEST_TIER = 1280
 
 
 class Training(NamedTuple):
-    """How many networks vote, their steps if not the default, and whether ours adapts."""
+    """For labelled faults, how many networks vote, and their steps if not the default; and whether
+    the pretrained network reads the baseline."""
 
     seeds: int = 3
     steps: int | None = None
@@ -57,12 +51,23 @@ class Kept(NamedTuple):
     tones: Tones
     shows_impacts: bool
     objection: str
+    shown: tuple[str, Views] | None
 
 
 def _enough_rate(analysis: Analysis, span: int) -> float:
     """Hz that fill the longest window, but no fewer than twice what the faults need."""
     needed = SAMPLES_PER_IMPACT * max(analysis.orders)
     return analysis.shaft_hz * max(LONGEST_WINDOW / span, 2 * needed)
+
+
+def excerpt(stretches: Sequence[Recording], windows: int) -> list[Recording]:
+    """Copies of enough of a recording for so many windows, evenly spread."""
+    span, turns = EXAMPLE_SPAN + 1, sum(stretch.turns for stretch in stretches)
+    if turns > windows * span:
+        counts = [int(np.ceil(windows * stretch.turns / turns)) for stretch in stretches]
+        cut = [w for part, n in zip(stretches, counts) for w in part.windows(span, n)]
+        stretches = cut or [max(stretches, key=lambda stretch: stretch.turns)]
+    return [stretch.copy() for stretch in stretches]
 
 
 def _ladder(first: Analysis) -> list[Bands]:
@@ -99,26 +104,10 @@ def _objection(analysis: Analysis, limits: Thresholds) -> str:
     found = impacts.detect(analysis, limits)
     if named := [finding.name for finding in found.findings if finding.name != UNKNOWN]:
         return f"it shows the fault `{named[0]}`"
-    if analysis.train.chance >= limits.named:
-        order = analysis.landmarks[analysis.train.piece].orders[-1] / analysis.moved
+    if analysis.opinion.like_a_race >= limits.named:
+        order = impacts.train_evidence(analysis).order
         return f"it has impacts like a bearing's fault, at order {order:.2f}"
     return "it has strong impacts" * (analysis.opinion.abnormal >= limits.beyond_rattle)
-
-
-def train_examples(
-    front: GearFrontEnd, source: Sequence[tuple[str, np.ndarray]], training: Training
-) -> Examples:
-    """From each recording's label and inputs. `experiments/labelled_faults.py` shows why it does
-    not adapt to the recordings that it is to diagnose."""
-    labels = tuple(dict.fromkeys([HEALTHY, *(label for label, _ in source)]))
-    x = np.concatenate([inputs for _, inputs in source])
-    y = np.concatenate([np.full(len(own), labels.index(label), np.int32) for label, own in source])
-    means = np.stack([x[y == number].mean(0) for number in range(len(labels))])
-    config = Config(**{**DEFAULT.gear_config, **given({"steps": training.steps})})
-    network = Network(DEFAULT.methods["source-only"], config, len(labels))
-    return Examples(
-        front, fit_network(network, x, y, x[:1], tuple(range(training.seeds))), labels, means
-    )
 
 
 @dataclass
@@ -141,9 +130,15 @@ class Learner:
     _ladder: list[Bands] = field(default_factory=list)
     _unit: Unit | None = None
     _kept: list[Kept] = field(default_factory=list)
-    _pieces: list[Recording] = field(default_factory=list)
     _excerpts: list[list[Recording]] = field(default_factory=list)
     _example_rate: float = np.inf
+
+    def continuing(self, earlier: Diagnoser | None) -> "Learner":
+        """In the bands and the unit of an earlier baseline, so that the two can be joined."""
+        if not (earlier and earlier.baseline):
+            return self
+        ladder = [tier.bands for tier in earlier.baseline.tiers]
+        return replace(self, limits=earlier.limits, _ladder=ladder, _unit=earlier.baseline.unit)
 
     @property
     def _has_examples(self) -> bool:
@@ -151,7 +146,7 @@ class Learner:
 
     @property
     def _windows(self) -> int:
-        return int(np.clip(POOL // len(self.labels), 2, WINDOWS))
+        return int(np.clip(POOL // len(self.labels), 2, EXAMPLE_WINDOWS))
 
     def add(self, name: str, label: str, reading: Reading) -> None:
         """Raises `InputError`, and keeps nothing, if the recording cannot be used."""
@@ -169,8 +164,6 @@ class Learner:
         self._notes += [f"{name}: {note}" for note in (*analysis.notes, *doubts)]
         objection = _objection(analysis, self.limits) if label == HEALTHY else ""
         self.refusals += [f"{name} is no sound baseline: {objection}"] * bool(objection)
-        if label == HEALTHY and self.orders and self.training.adapt:
-            self._keep_pieces(analysis)
         if self._has_examples:
             self._excerpts.append(excerpt(analysis.stretches, self._windows))
             rate = analysis.sample_rate
@@ -178,13 +171,14 @@ class Learner:
             self._example_rate = min(self._example_rate, float(rate))
         wide = not impacts.too_narrow(analysis, self.limits)
         tones = measure_tones(analysis.pieces)
-        self._kept.append(Kept(label, profiles, analysis.shaft, tones, wide, objection))
-
-    def _keep_pieces(self, analysis: Analysis) -> None:
-        chosen = spread(self.labels.count(HEALTHY), HEALTHY_PIECES)
-        if sum(kept.label == HEALTHY for kept in self._kept) in chosen:
-            own = spread(len(analysis.pieces), HEALTHY_PIECES // len(chosen))
-            self._pieces += [analysis.pieces[number].copy() for number in own]
+        shown = None
+        if (
+            label == HEALTHY
+            and sum(bool(k.shown and not k.objection) for k in self._kept) < MOST_SHOWN
+        ):
+            envelope = impacts.detect(analysis, self.limits).measures["evidence"]
+            shown = name, views_of(analysis, [("", envelope._replace(harmonics=0))])
+        self._kept.append(Kept(label, profiles, analysis.shaft, tones, wide, objection, shown))
 
     def _trusted(self) -> list[int]:
         """Faulty baselines are left out. If all are, they can still show that it has got worse."""
@@ -203,27 +197,32 @@ class Learner:
             [kept.shaft for kept in healthy],
             [kept.tones for kept in healthy],
             self._unit,
-            sound=not self.refusals,
+            sound=not any(kept.objection for kept in healthy),
+            shown=[kept.shown for kept in healthy if kept.shown][:MOST_SHOWN],
             shows_impacts=any(kept.shows_impacts for kept in healthy),
         )
 
     def finish(self) -> Diagnoser:
-        """Adapt the network to a sound baseline, and train one on any labelled faults."""
+        """With the baseline, and a network trained on any labelled faults."""
         diagnoser = Diagnoser(self.orders, notes=self._notes + self.refusals, limits=self.limits)
         if not any(kept.label == HEALTHY for kept in self._kept):
             return diagnoser
         trusted = [self._kept[number] for number in self._trusted()]
-        diagnoser = replace(diagnoser, baseline=self._baseline(trusted))
-        if self.orders and self._pieces and not self.refusals:
-            lessons = teaching.machine_lessons(self._pieces, self.orders)
-            weights = teaching.adapt(lessons, self.training.seeds, self.training.steps)
-            diagnoser = replace(diagnoser, weights=weights)
+        diagnoser = replace(
+            diagnoser, baseline=self._baseline(trusted), reads_baseline=self.training.adapt
+        )
         if any(kept.label != HEALTHY for kept in trusted):
+            from ptda.diagnosis.examples import gear_inputs, train_examples  # They need JAX.
+            from ptda.features.gear import GearFrontEnd
+
             speed = float(np.median([kept.tones.speeds.mean() for kept in trusted]))
             front = GearFrontEnd.design(self._example_rate, speed)
             source = [
                 (self._kept[n].label, gear_inputs(front, self._excerpts[n], self._windows))
                 for n in self._trusted()
             ]
-            diagnoser = replace(diagnoser, examples=train_examples(front, source, self.training))
+            diagnoser = replace(
+                diagnoser,
+                examples=train_examples(front, source, self.training.seeds, self.training.steps),
+            )
         return diagnoser

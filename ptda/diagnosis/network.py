@@ -5,32 +5,30 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-from flax.traverse_util import unflatten_dict
 from scipy.special import expit
 
-from ptda.features import landmarks
-from ptda.networks.comb_network import CombNetwork
+from ptda.features.combs import COMBS, GUESSES
+from ptda.features.landmarks import BANDS, Landmarks
+from ptda.networks.combs import Channels, Layout, comb_logits
 from ptda.signal.bearing import FAULTS
 
 LEVELS_DB = (-12.0, -8.0, -4.0, 0.0, 4.0, 10.0, 16.0)
 """For each fault the network says whether its impacts reach each of these levels over the noise."""
 DAMAGE_DB = -4.0
 """A fault counts from this level. Sound bearings show fainter lines."""
-QUESTIONS = ("abnormal", "wrong_speed", "near_speed", "far_speed")
+QUESTIONS = "abnormal", "wrong_speed", "near_speed", "far_speed", "like_inner", "like_outer"
+PAIR_QUESTIONS = "abnormal", "worse"
+PAIRED = len(FAULTS) * len(LEVELS_DB) + len(PAIR_QUESTIONS)
+"""So many of the last outputs are answered beside a baseline."""
 WEIGHTS_FILE = "pretrained.npz"
-MODULE = CombNetwork(
-    faults=len(FAULTS),
-    guesses=landmarks.GUESSES,
-    bands=landmarks.BANDS,
-    band_channels=landmarks.BAND_CHANNELS,
-    levels=len(LEVELS_DB),
-    questions=len(QUESTIONS),
+CHANNELS = Channels(BANDS, in_a_band=75, of_the_comb=96, bandwidth=22, baseline=45)
+LAYOUT = Layout(
+    len(FAULTS), GUESSES, CHANNELS, len(LEVELS_DB), (len(QUESTIONS), len(PAIR_QUESTIONS))
 )
 
-Weights = dict[str, Any]
-"""The "params" of `MODULE` and the inputs' "scaling", stacked over several networks."""
+Weights = dict[str, np.ndarray]
+"""The inputs' "scaling", and such as "params/blind/kernel", each stacked over several networks."""
 
 
 class Opinion(NamedTuple):
@@ -38,10 +36,14 @@ class Opinion(NamedTuple):
 
     Attributes:
         reached: (faults, levels) that each fault reaches each of `LEVELS_DB`.
-        abnormal: that there are impacts which are none of the faults at this speed.
+        abnormal: that there are impacts which are none of the faults at this speed. Beside a
+            baseline, only those that it lacks count.
         wrong_speed: that the stated speed is over a tenth off.
         near_speed, far_speed: that the speed of that name in `Landmarks` is the true one.
+        like_inner, like_outer: that some bearing, this or another, has a fault of that race.
+        blind: that the recording is too narrow to have shown faint impacts.
         votes: (networks, faults) each network's own `probabilities`.
+        worse: beside a baseline, that anything has changed for the worse.
     """
 
     reached: np.ndarray
@@ -49,12 +51,21 @@ class Opinion(NamedTuple):
     wrong_speed: float
     near_speed: float
     far_speed: float
+    like_inner: float
+    like_outer: float
+    blind: float
     votes: np.ndarray
+    worse: float = 0.0
 
     @property
     def probabilities(self) -> np.ndarray:
         """(faults,) that each is damaged."""
         return self.reached[:, LEVELS_DB.index(DAMAGE_DB)]
+
+    @property
+    def like_a_race(self) -> float:
+        """That some bearing has a fault of the likelier race."""
+        return max(self.like_inner, self.like_outer)
 
     @property
     def severities(self) -> np.ndarray:
@@ -68,7 +79,8 @@ class Opinion(NamedTuple):
 def pretrained() -> Weights:
     """The weights that ship with ptda. `experiments/pretrain.py` makes them."""
     with files("ptda.diagnosis").joinpath(WEIGHTS_FILE).open("rb") as file:
-        return dict(unflatten_dict(dict(np.load(file, allow_pickle=False)), sep="/"))
+        halves = np.load(file, allow_pickle=False)
+        return {name: halves[name].astype(np.float32) for name in halves}
 
 
 @cache
@@ -78,28 +90,49 @@ def pretrained_name() -> str:
     return hashlib.sha256(content).hexdigest()[:8]
 
 
-@jax.jit
-def logits(weights: Weights, inputs: jax.Array) -> jax.Array:
-    """(networks, n, outputs) for (n, combs * bands, channels) landmarks."""
+def logits(weights: Weights, inputs: np.ndarray) -> np.ndarray:
+    """(networks, n, outputs) for (n, combs, channels) inputs."""
 
-    def one(weights: Weights) -> Any:
-        mean, deviation = weights["scaling"][:, None, None]
-        return MODULE.apply({"params": weights["params"]}, (inputs - mean) / deviation, train=False)
+    def of_one(network: int) -> np.ndarray:
+        def dense(name: str, x: np.ndarray, width: int) -> np.ndarray:
+            kernel, bias = (
+                weights[f"params/{name}/{part}"][network] for part in ("kernel", "bias")
+            )
+            return (x.reshape(-1, len(kernel)) @ kernel + bias).reshape(*x.shape[:-1], width)
 
-    with jax.default_matmul_precision("float32"):
-        return jax.vmap(one)(weights)
+        mean, deviation = weights["scaling"][network]
+        return comb_logits(LAYOUT, dense, (inputs - mean) / deviation)
 
-
-def opinion_of(each: np.ndarray) -> Opinion:
-    """From (networks, outputs) logits."""
-    shape = len(each), len(FAULTS), len(LEVELS_DB)
-    reached, answers = np.split(expit(each.astype(float)), [-len(QUESTIONS)], axis=1)
-    reached = np.minimum.accumulate(reached.reshape(shape), axis=2)
-    abnormal, wrong_speed, near_speed, far_speed = answers.mean(0).tolist()
-    votes = reached[..., LEVELS_DB.index(DAMAGE_DB)]
-    return Opinion(reached.mean(0), abnormal, wrong_speed, near_speed, far_speed, votes)
+    return np.stack([of_one(network) for network in range(len(weights["scaling"]))])
 
 
-def stretch_logits(weights: Weights, inputs: list[np.ndarray]) -> np.ndarray:
-    """(stretches, networks, outputs). One at a time, so that any number share a compilation."""
-    return np.stack([np.asarray(logits(weights, x[None]))[:, 0] for x in inputs])
+def network_inputs(found: Landmarks, baseline: np.ndarray | None = None) -> np.ndarray:
+    """(combs, channels), with zeros for a baseline that there is not."""
+    baseline = np.zeros((COMBS, CHANNELS.baseline), np.float32) if baseline is None else baseline
+    bandwidth = np.tile(found.bandwidth, (COMBS, 1))
+    return np.hstack([found.in_bands.reshape(COMBS, -1), found.of_combs, bandwidth, baseline])
+
+
+def _faults(chances: np.ndarray) -> dict[str, Any]:
+    """From (networks, outputs) that begin with the faults' levels."""
+    reached = chances[:, : len(FAULTS) * len(LEVELS_DB)].reshape(len(chances), len(FAULTS), -1)
+    reached = np.minimum.accumulate(reached, axis=2)
+    return {"reached": reached.mean(0), "votes": reached[..., LEVELS_DB.index(DAMAGE_DB)]}
+
+
+def _answers(chances: np.ndarray, names: tuple[str, ...]) -> dict[str, Any]:
+    return dict(zip(names, chances[:, -len(names) :].mean(0).tolist()))
+
+
+def opinion_of(each: np.ndarray, paired: bool = False) -> Opinion:
+    """From (networks, outputs) logits. If they are `paired` with a baseline, its answers count."""
+    alone, beside = np.split(expit(each.astype(float)), [-PAIRED], axis=1)
+    found = _faults(alone) | _answers(alone, (*QUESTIONS, "blind"))
+    return Opinion(
+        **found | _faults(beside) | _answers(beside, PAIR_QUESTIONS) if paired else found
+    )
+
+
+def stretch_logits(inputs: list[np.ndarray]) -> np.ndarray:
+    """(stretches, networks, outputs). Each goes alone, so that rounding depends on no other."""
+    return np.stack([logits(pretrained(), x[None])[:, 0] for x in inputs])

@@ -6,40 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 from scipy.ndimage import maximum_filter1d, median_filter
-from scipy.signal import welch
 from scipy.special import gammainccinv
 
-from ptda.features.bearing import BearingFrontEnd
+from ptda.features.bands import Bands
 from ptda.io.recording import Recording
-from ptda.signal.bearing import Orders
-from ptda.signal.envelope import band_envelope
+from ptda.signal.envelope import band_envelope, density
 
 SCALES = (4, 2, 1)
 """Evidence is read from windows this many times the shortest: the longest that fit."""
 CELLS_PER_BIN = 4
+ABOUT_AS_NEAR = 0.05
+"""log10 of a ratio of speeds: 12%."""
 POINTS = 8
 """A recording's levels are kept at up to this many times, for speeds that change."""
-
-
-class Bands(NamedTuple):
-    """Where a machine's recordings are compared.
-
-    Attributes:
-        sample_rate: Hz; every recording is brought to it first.
-        edges: of each band, as fractions of that rate.
-        span: revolutions in the shortest window.
-        bins: of its envelope order spectrum; bin k is order k / span.
-    """
-
-    sample_rate: float
-    edges: tuple[tuple[float, float], ...]
-    span: int
-    bins: int
-
-    @classmethod
-    def design(cls, orders: Orders, sample_rate: float, shaft_hz: float) -> "Bands":
-        front = BearingFrontEnd.design(orders, sample_rate, shaft_hz)
-        return cls(sample_rate, front.bands, front.span, front.bins)
 
 
 class Averaged(NamedTuple):
@@ -124,7 +103,7 @@ def _spectra(
 def _broadband(bands: Bands, windows: list[Recording]) -> np.ndarray:
     """(bands,) dB of the power spectrum's running median, which drops its tones."""
     size = min(1024, *(len(window.signal) for window in windows))
-    spectra = [welch(window.signal[:, 0].astype(float), nperseg=size)[1] for window in windows]
+    spectra = [density(window.signal[:, 0], size) for window in windows]
     smooth, frequency = median_filter(np.median(spectra, 0), 11), np.fft.rfftfreq(size)
     powers = [smooth[(frequency >= low) & (frequency <= high)].mean() for low, high in bands.edges]
     return 10 * np.log10(np.array(powers) + 1e-60)
@@ -148,7 +127,7 @@ def make_profile(bands: Bands, stretches: list[Recording]) -> Profile:
                 windows += own
         spectra, levels = map(np.concatenate, zip(*found))
         power = (spectra.astype(float) ** 2).mean(0) + 1e-14
-        floor = median_filter(power, (2 * span + 1, 1), mode="mirror")
+        floor = np.stack([median_filter(band, 2 * span + 1, mode="mirror") for band in power.T], 1)
         lines.append(
             Averaged(span, (10 * np.log10(power / floor)).astype(np.float32), len(windows))
         )
@@ -202,7 +181,7 @@ def level_change(
     speeds = np.concatenate([known.speeds for known in baseline])
     levels = np.concatenate([known.levels for known in baseline])
     ratios = np.log10(profile.speeds[:, None] / speeds[None])
-    far = np.abs(ratios) > np.abs(ratios).min(1, keepdims=True) + 0.05
+    far = np.abs(ratios) > np.abs(ratios).min(1, keepdims=True) + ABOUT_AS_NEAR
     broadband = np.concatenate([known.broadband for known in baseline])
     changes = np.where(
         np.abs(ratios) > other_speed,
@@ -213,6 +192,22 @@ def level_change(
     drops = (broadband[None] - profile.broadband[:, None]).max(2)
     quieter = np.where(far, np.inf, 40 * ratios.clip(max=0) + drops).min(1)
     return float(np.percentile(louder, 75)), float(np.median(quieter))
+
+
+def nearest_levels(
+    profile: Profile, baseline: list[Profile]
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """Against the loudest of the baseline's at about the nearest speed: the ratio of the speeds,
+    and the (bands + 1,) rise in dB of `levels` and of `broadband`."""
+    speeds = np.concatenate([known.speeds for known in baseline])
+    ratios = np.log10(np.median(profile.speeds) / speeds)
+    near = np.abs(ratios) <= np.abs(ratios).min() + ABOUT_AS_NEAR
+    levels, broadband = (
+        np.median(getattr(profile, name), 0)
+        - np.concatenate([getattr(known, name) for known in baseline])[near].max(0)
+        for name in ("levels", "broadband")
+    )
+    return float(10 ** ratios[np.abs(ratios).argmin()]), levels, broadband
 
 
 def common_rise(profile: Profile, baseline: list[Profile]) -> float:

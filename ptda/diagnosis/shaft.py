@@ -7,7 +7,8 @@ import numpy as np
 from scipy.signal import periodogram
 
 from ptda.diagnosis.thresholds import Thresholds
-from ptda.features.landmarks import MAINS_HZ, SPEED_REACH
+from ptda.features.combs import SPEED_REACH
+from ptda.features.landmarks import MAINS_HZ
 from ptda.io.recording import Recording
 from ptda.signal.units import Unit
 from ptda.signal.velocity import as_velocity

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from ptda.diagnosis.analysis import FEWEST_REVOLUTIONS, Analysis, at_stated_speed
-from ptda.diagnosis.network import opinion_of
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.features import landmarks
+from ptda.features.combs import SPEED_REACH
 from ptda.io.reading import Reading
 from ptda.signal.bearing import Orders
 
 
 def _surest(analysis: Analysis, name: str) -> tuple[float, float]:
     """The "near_speed" or "far_speed" of the piece that is surest of it, and that probability."""
-    chances = [getattr(opinion_of(each), name) for each in analysis.logits]
+    chances = [getattr(opinion, name) for opinion in analysis.opinions]
     return getattr(analysis.landmarks[int(np.argmax(chances))], name), max(chances)
 
 
@@ -39,7 +39,7 @@ def _elsewhere(stated: Analysis, limits: Thresholds) -> Analysis:
 def _within_range(tracked: Analysis, scales: tuple[float, float], limits: Thresholds) -> Analysis:
     """A tracked speed is right up to a factor. Try each that the range allows."""
     low, high = np.log(scales)
-    count = int(np.ceil((high - low) / (1.5 * landmarks.SPEED_REACH)))
+    count = int(np.ceil((high - low) / (1.5 * SPEED_REACH)))
     ratios = np.exp(low + (np.arange(count) + 0.5) * (high - low) / max(count, 1))
     tried = [tracked, *(tracked.read_faster(r) for r in ratios if _readable(tracked, r))]
     best = min(tried, key=lambda analysis: analysis.opinion.wrong_speed)

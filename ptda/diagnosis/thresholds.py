@@ -17,10 +17,10 @@ class Thresholds:
         mains_drift: the share by which the mains frequency may be off 50 or 60 Hz.
         tone_db: without a tone this far over the noise, no machine is heard.
         clipped: the most that may be clipped. The network was trained on up to this share.
-        bandwidth_hz: impacts ring a housing at a few kHz, so less than this may miss them.
-        filtered_db: noise this much weaker at that frequency than below 1 kHz was filtered out.
+        bandwidth_hz: what to record up to, since impacts ring a housing at a few kHz.
         loud_db: a band this much louder or rougher than the baseline's is abnormal.
         quiet_db: a band this much quieter means another gain or unit, or a dead sensor.
+        stopped_db: this much quieter, the machine is taken to be at rest.
         new_comb_db: envelope harmonics this far over the baseline's, at any order, are abnormal.
         comb_level_db: at another speed they count only if some band is this much louder too.
         new_tone_db: one tone this far over the baseline's is abnormal.
@@ -50,9 +50,9 @@ class Thresholds:
     tone_db: float = 17.0
     clipped: float = 0.05
     bandwidth_hz: float = 4000.0
-    filtered_db: float = 30.0
     loud_db: float = 8.0
     quiet_db: float = 8.0
+    stopped_db: float = 20.0
     new_comb_db: float = 12.0
     comb_level_db: float = 4.0
     new_tone_db: float = 24.0

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from scipy.signal import find_peaks, welch
 
 from ptda.diagnosis.thresholds import Thresholds
-from ptda.features.landmarks import SPEED_REACH
+from ptda.features.combs import SPEED_REACH
 from ptda.io.recording import Recording
 
 WINDOW_REVOLUTIONS, TOP_ORDER, WANDER = 40, 400, 0.001

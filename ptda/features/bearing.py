@@ -10,15 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ptda.features.bands import Bands as Layout
 from ptda.features.batching import map_windows
 from ptda.io.recording import Recording, spread_windows
 from ptda.signal.bearing import CLASSES, Orders
 from ptda.signal.resampling import power_of_two
 from ptda.signal.spectra import Bands, band_envelopes, order_spectrum
 from ptda.simulation.faults import Simulator, simulate_fault
-
-LOWEST, HIGHEST = 0.03, 0.44
-"""The analysed range, as fractions of the sample rate. Recorders roll off above it."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,7 @@ class BearingFrontEnd:
 
     @classmethod
     def design(cls, orders: Orders, sample_rate: float, shaft_hz: float) -> "BearingFrontEnd":
-        """Cover four harmonics of the fastest fault, in bands wide enough to carry three."""
-        span = max(10, int(np.ceil(50 / max(orders))))
-        bins = 64 * int(np.ceil(4.5 * max(orders) * span / 64))
-        whole = HIGHEST - LOWEST
-        width = float(np.clip(4 * max(orders) * shaft_hz / sample_rate, whole / 4, whole))
-        lows = np.linspace(LOWEST, HIGHEST - width, 4).tolist()
-        return cls(orders, sample_rate, tuple((low, low + width) for low in lows), span, bins)
+        return cls(orders, *Layout.design(orders, sample_rate, shaft_hz))
 
     def spectra(self, signal: Array, revolutions: Array, span: int) -> tuple[Array, Array]:
         """Envelope order spectra over the mean envelope, (bins, bands), and that mean, (bands,)."""

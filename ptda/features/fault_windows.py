@@ -10,7 +10,8 @@ from scipy.special import softmax
 
 from ptda.conversion import as_array
 from ptda.errors import InputError
-from ptda.features.landmarks import SAMPLES_PER_IMPACT, SLIP
+from ptda.features.combs import SLIP
+from ptda.features.landmarks import SAMPLES_PER_IMPACT
 from ptda.features.lines import Lines, find_lines
 from ptda.io.reading import described_row, read_array
 from ptda.io.recording import Recording, spread_windows
@@ -54,7 +55,7 @@ class FaultFrontEnd:
     def _inputs(self, window: Recording) -> np.ndarray:
         per_rev = window.sample_rate / window.shaft_hz
         lines = find_lines(window.signal[:, 0], per_rev, max(self.orders))
-        combs = np.stack([_comb(lines, getattr(self.orders, fault)) for fault in FAULTS])
+        combs = np.stack([_comb(lines, getattr(self.orders, fault)) for fault in FAULTS[:3]])
         # How tall lines stand differs from rig to rig. Which fault's stand tallest does not.
         leads = softmax(SHARPNESS * np.append(combs.mean(1), CLEAR))[:-1, None]
         marks = (leads * np.tanh(combs / CLEAR)).ravel().repeat(PLACES)

@@ -11,6 +11,7 @@ from scipy.interpolate import make_interp_spline
 from scipy.ndimage import median_filter
 from scipy.signal import welch
 
+from ptda.features.bands import EXAMPLE_SPAN
 from ptda.features.batching import batch_size
 from ptda.io.recording import Recording
 from ptda.signal.resampling import power_of_two, resample_padded
@@ -36,7 +37,7 @@ class GearFrontEnd:
 
     sample_rate: float
     samples_per_rev: int = 1024
-    span: int = 15
+    span: int = EXAMPLE_SPAN
     max_order: int = 50
 
     @classmethod

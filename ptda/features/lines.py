@@ -5,10 +5,11 @@ compilation. Heights are log10 of the power over the local median. Bin k is orde
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from ptda.signal.envelope import band_envelope
 
@@ -31,7 +32,7 @@ SMEAR_ORDERS = 0.1
 FLOOR_ORDERS = 1.5
 """The local median is over about this many orders."""
 FEWEST_FLOOR_BINS = 25
-BAND_FACTS = 8
+NOISE_POINTS = 400
 
 
 @dataclass(frozen=True)
@@ -42,20 +43,26 @@ class Lines:
         revolutions: in the stretch, at the stated speed.
         raw: (bins,) heights of the plain spectrum.
         plain: (bins,) its amplitudes.
-        sharp: (bands, bins) heights of each band's envelope spectrum.
+        spectra: (bands, bins) each band's complex envelope spectrum, over the mean envelope.
+        amplitudes: their magnitudes.
+        sharp: their heights.
         smeared: the same after smoothing, as log(1 + standard scores).
         echo: (bands, lags) the envelope's autocorrelation, which shows even short runs of impacts.
             Lag k is k / lags_per_rev revolutions.
         lags_per_rev: see `echo`.
         floor: (bands, bins) the local median's amplitude, over the mean envelope.
         edges: (bands, 2) each band's edges, as fractions of the sample rate.
-        facts: (bands, BAND_FACTS) each band's impulsiveness, width, level and kind.
+        facts: (bands, 8) each band's kurtosis and spread of the envelope, width, share of the
+            noise, tones over noise, whether it is cleaned, top edge, and the ratio of its edges.
+        noise: log10 of the plain spectrum's floor, from 0 to half the sample rate.
         tallest_tone: the highest height anywhere in the plain spectrum.
     """
 
     revolutions: float
     raw: np.ndarray
     plain: np.ndarray
+    spectra: np.ndarray
+    amplitudes: np.ndarray
     sharp: np.ndarray
     smeared: np.ndarray
     echo: np.ndarray
@@ -63,7 +70,13 @@ class Lines:
     floor: np.ndarray
     edges: np.ndarray
     facts: np.ndarray
+    noise: np.ndarray
     tallest_tone: float
+
+    @cached_property
+    def tallest(self) -> np.ndarray:
+        """(bins,) the envelope's heights in whichever band has each highest."""
+        return self.sharp.max(0)
 
     def at(self, values: np.ndarray, orders: np.ndarray) -> np.ndarray:
         """(..., *orders.shape) values of (..., bins) at the nearest bins; 0 past the last."""
@@ -75,14 +88,28 @@ class Lines:
         middle, last = order * self.revolutions, len(self.plain) - 2
         low, high = np.clip([middle * (1 - reach) - 0.5, middle * (1 + reach) + 1.5], 1, last)
         peak = int(low) + int(self.plain[int(low) : int(high) + 1].argmax())
-        before, top, after = self.plain[peak - 1 : peak + 2].astype(float)
-        offset = 2 * (after - before) / (before + 2 * top + after + 1e-30)  # exact for a Hann taper
-        return float((peak + offset) / self.revolutions)
+        return float((peak + between_bins(*self.plain[peak - 1 : peak + 2])) / self.revolutions)
+
+    def exact_orders(self, orders: np.ndarray) -> np.ndarray:
+        """(bands, *orders.shape) where the envelope's line at each order lies between the bins."""
+        bins = np.clip((orders * self.revolutions).round(), 1, self.amplitudes.shape[1] - 2)
+        around = (self.amplitudes[:, bins.astype(np.intp) + step] for step in (-1, 0, 1))
+        return (bins + between_bins(*around)) / self.revolutions
+
+    def noise_at(self, frequency: np.ndarray) -> np.ndarray:
+        """At fractions of the sample rate. Past `TOP` it stays as it is there."""
+        grid = np.linspace(0, 0.5, len(self.noise))
+        return np.interp(np.minimum(frequency, TOP), grid, self.noise)
 
     def echo_at(self, orders: np.ndarray) -> np.ndarray:
         """(bands, *orders.shape) autocorrelation one period of each order later."""
         lags = np.minimum(self.lags_per_rev / orders + 0.5, self.echo.shape[1] - 1)
         return self.echo[:, lags.astype(np.intp)]
+
+
+def between_bins(before: np.ndarray, top: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Bins by which a line lies past the middle of three amplitudes. Exact for a Hann taper."""
+    return 2 * (after - before) / (before + 2 * top + after + 1e-30)
 
 
 def local_median(values: np.ndarray, width: int) -> np.ndarray:
@@ -99,17 +126,18 @@ def local_median(values: np.ndarray, width: int) -> np.ndarray:
 
 
 def _hann(spectrum: np.ndarray) -> np.ndarray:
-    """The amplitudes that a Hann taper would have given, up to the last bin but one."""
+    """As a Hann taper would have left it, up to the last bin but one."""
     tapered = spectrum[..., 1:-1] - (spectrum[..., :-2] + spectrum[..., 2:]) / 2
-    amplitudes = np.abs(tapered)
-    return np.concatenate([amplitudes[..., 1:2], amplitudes], axis=-1)
+    return np.concatenate([tapered[..., 1:2], tapered], axis=-1)
 
 
-def _heights(amplitudes: np.ndarray, floor: np.ndarray) -> np.ndarray:
+def heights(amplitudes: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """With each line widened to its neighbours, and 0 in the last bin for reads past the end."""
-    heights = 2 * np.log10(np.maximum(maximum_filter1d(amplitudes, 2, axis=-1) / floor, 1))
-    heights[..., -1] = heights[..., :2] = 0
-    return heights
+    widened = amplitudes.copy()
+    np.maximum(amplitudes[..., 1:], amplitudes[..., :-1], out=widened[..., 1:])
+    found = 2 * np.log10(np.maximum(widened / floor, 1))
+    found[..., -1] = found[..., :2] = 0
+    return found
 
 
 def _bands(length: int, narrowest: int) -> list[tuple[int, int, bool]]:
@@ -194,7 +222,8 @@ def find_lines(signal: np.ndarray, samples_per_rev: float, top_order: float) -> 
             [*impulsiveness, width, share, tonal, clean, np.log10(high / length), low / high]
         )
 
-    envelopes = _hann(np.stack(spectra))
+    tapered = _hann(np.stack(spectra))
+    envelopes = np.abs(tapered)
     envelope_floor = local_median(envelopes, floor_bins) + 1e-5
     smear = max(3, int(SMEAR_ORDERS * revolutions))
     ratio = np.minimum(envelopes / envelope_floor, 1e3) ** 2 * np.float32(np.log(2))
@@ -204,9 +233,9 @@ def find_lines(signal: np.ndarray, samples_per_rev: float, top_order: float) -> 
     smeared[:, -1] = 0
 
     echo, lags_per_rev = _echo(np.stack(spectra), revolutions)
-    plain = _hann(spectrum[: int(RAW_ORDERS * revolutions)])
+    plain = np.abs(_hann(spectrum[: int(RAW_ORDERS * revolutions)]))
     plain_floor = local_median(plain, max(FEWEST_FLOOR_BINS, floor_bins // 2)) + 1e-30
-    raw = _heights(plain, plain_floor)
+    raw = heights(plain, plain_floor)
     tallest = 2 * np.log10(
         max((amplitudes / floor)[wide_bins : int(TOP * length)].max(initial=1), 1)
     )
@@ -214,12 +243,15 @@ def find_lines(signal: np.ndarray, samples_per_rev: float, top_order: float) -> 
         revolutions=revolutions,
         raw=raw,
         plain=plain,
-        sharp=_heights(envelopes, envelope_floor),
+        spectra=tapered,
+        amplitudes=envelopes,
+        sharp=heights(envelopes, envelope_floor),
         smeared=smeared,
         echo=echo,
         lags_per_rev=lags_per_rev,
         floor=envelope_floor,
         edges=np.array([band[:2] for band in bands]) / length,
         facts=np.array(facts, np.float32),
+        noise=np.log10(floor[np.linspace(0, len(floor) - 1, NOISE_POINTS).astype(np.intp)]),
         tallest_tone=float(max(tallest, raw[int(revolutions / 3) :].max())),
     )

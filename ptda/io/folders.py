@@ -12,7 +12,7 @@ from ptda.storage.files import PathLike, shown
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|notes)(\.txt)?|sensors\.csv|~\$.*|.*\.(md|pdf|docx?|odt|rtf|html?|xml"
-    r"|json|ya?ml|toml|ini|db|log|png|jpe?g|svg|py|m|ipynb|sh|bat|tdms_index)",
+    r"|json|ya?ml|toml|ini|db|sqlite(-journal)?|log|png|jpe?g|svg|py|m|ipynb|sh|bat|tdms_index)",
     re.I,
 )
 _OUR_ARRAYS = re.compile(r"(arrays|weights|\d{6}|round-\d+)-[0-9a-f]{16}\.npz")

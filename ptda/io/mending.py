@@ -67,7 +67,9 @@ def unwrapped(x: np.ndarray, notes: list[str]) -> np.ndarray:
     if np.abs(np.diff(smooth)).max() < period / 4:
         notes.append("its counts overflowed, and were put back")
         return smooth
-    if min((x < low + EDGE * period).sum(), (x > high - EDGE * period).sum()) >= AT_THE_EDGE:
+    moves = x[:-1] + 1j * x[1:]  # Each counts once, since a stuck logger repeats its extremes.
+    edges = moves.real < low + EDGE * period, moves.real > high - EDGE * period
+    if min(len(np.unique(moves[edge])) for edge in edges) >= AT_THE_EDGE:
         raise InputError("its counts overflow and wrap around. Record it with a wider range.")
     return x
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -40,6 +40,7 @@ class Recordings:
         time_from: "name", "file", "modified" or "none". By default a row's `time` is used, or
             else a date in the file's name, or else one that the file states.
         date_order: "dmy" or "mdy", for dates such as 03/04/2024.
+        machine: its name, where no row says.
     """
 
     paths: PathLike | Sequence[PathLike]
@@ -56,6 +57,7 @@ class Recordings:
     machine_group: str | None = None
     time_from: str | None = None
     date_order: str | None = None
+    machine: str | None = None
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Listing:
         labels: of all the rows, with "" for those to diagnose.
         notices: what the user should know, though the command goes on.
         baseline: so many of each sensor's earliest unlabelled recordings are healthy.
+        counts: how many recordings each machine's sensor had before these.
+        is_known: whether a row was met before, and so is passed over.
     """
 
     source: Path | str
@@ -77,6 +81,8 @@ class Listing:
     labels: set[str]
     notices: list[str] = field(default_factory=list)
     baseline: int = 0
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    is_known: Callable[[Row], bool] = lambda row: False
 
 
 def _listed(given: Any) -> list[Any]:
@@ -176,6 +182,11 @@ def _check_total_size(listing: Listing) -> None:
         refuse(listing.source, [problem])
 
 
+def names_a_table(given: Recordings) -> bool:
+    """Whether any of its paths is a recordings table."""
+    return any(is_table(Path(path)) for path in _listed(given.paths))
+
+
 def select(given: Recordings) -> Listing:
     """The rows that `given` stands for, with their times and labels."""
     require_choice("--time-from", given.time_from or "name", TIME_SOURCES)
@@ -188,16 +199,21 @@ def select(given: Recordings) -> Listing:
     described = speed or given.sample_rate or given.channels or given.force_rate or given.healthy
     if not (described or others or is_many(first)):
         listing = Listing(first, *read_table(first))
-    elif any(map(is_table, [first, *others])):
+    elif names_a_table(given):
         raise InputError(
             "A recordings table goes alone, with speeds, rates and channels in its columns."
         )
     else:
         listing = _from_files(given)
 
-    group = given.machine_group or ""
+    group, machine = given.machine_group or "", (given.machine or "").strip()
     listing.rows = [
-        replace(row, units=row.units or units, machine_group=row.machine_group or group)
+        replace(
+            row,
+            units=row.units or units,
+            machine_group=row.machine_group or group,
+            machine=row.machine or machine,
+        )
         for row in listing.rows
     ]
     _check_total_size(listing)

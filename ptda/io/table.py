@@ -53,6 +53,7 @@ class Row:
         bearings: those of its `bearing` cell.
         when: its time, from that column or from elsewhere, once all the times have been read.
         every_channel: it stands for each of its file's sensors.
+        checksum: of its file, where a history is kept.
     """
 
     line: int
@@ -75,6 +76,7 @@ class Row:
     bearings: tuple[str, ...] = ()
     when: When | None = None
     every_channel: bool = False
+    checksum: str = ""
 
     def problem(self, error: object) -> str:
         """A line for a list of problems."""
@@ -244,7 +246,7 @@ def read_table(table: Path) -> tuple[list[Row], list[str], set[str]]:
         raise InputError(f"{table}: {error}{hint}") from None
 
     # Names that differ only in case are one, under the first spelling.
-    labels = {name: name for name in ("healthy", "inner", "outer", "ball", "rotor")}
+    labels = {name: name for name in ("healthy", "inner", "outer", "ball", "cage", "rotor")}
     labels |= {"unknown": "", "inconclusive": "", "unreadable": "", "normal": "healthy"}
     spellings: dict[str, dict[str, str]] = {"machine": {}, "sensor": {}, "bearing": {}}
     spellings["label"] = labels

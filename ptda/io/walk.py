@@ -1,6 +1,5 @@
 """Reads the rows of a listing, each file once and one at a time."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -69,18 +68,26 @@ def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
     baseline = 0 if labelled else listing.baseline
     first = {row.file: place for place, row in reversed(rows)}
     rows.sort(key=lambda item: (baseline and item[1].when, first[item[1].file]))
-    seen: Counter[tuple[str, str]] = Counter()
+    seen, visited, known = listing.counts.copy(), 0, 0
     passed_over: dict[str, str] = {}
     with progress_bar("Labelled recordings" if labelled else "Diagnosing", len(rows)) as advance:
         for file, group in groupby(rows, lambda item: item[1].file):
-            for visit in _visits(file, list(group), passed_over):
+            given = list(group)
+            new = [(place, r) for place, r in given if r.every_channel or not listing.is_known(r)]
+            known += len(given) - len(new)
+            for visit in _visits(file, new, passed_over) if new else ():
+                advance(1 / visit.siblings)
+                if visit.row.every_channel and listing.is_known(visit.row):
+                    known += 1
+                    continue
                 seen[sensor := (visit.row.machine, visit.row.sensor)] += 1
-                if seen.total() > MAX_ROWS:
+                if (visited := visited + 1) > MAX_ROWS:
                     raise InputError(
                         f"That is past the limit of {MAX_ROWS:,} files times channels."
                     )
                 is_early = seen[sensor] <= baseline and visit.contents is not None
                 yield visit._replace(row=replace(visit.row, label="healthy")) if is_early else visit
-                advance(1 / visit.siblings)
+    if known:
+        listing.notices.append(f"{known} recording(s) were passed over, as the history has them.")
     if listed := ", ".join(f"{other} in {path}" for other, path in [*passed_over.items()][:LISTED]):
         listing.notices.append(f"Passed over, as no vibration: {listed}. To judge one, name it.")

@@ -1,20 +1,20 @@
 """What to do about each sensor: the rows of `sensors.csv`."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ptda.diagnosis.findings import HEALTHY, ROTOR, UNKNOWN, UNREADABLE
+from ptda.diagnosis.findings import HEALTHY, INCONCLUSIVE, ROTOR, UNKNOWN, UNREADABLE
 from ptda.diagnosis.zones import TOO_HIGH
-from ptda.monitoring.location import locate, one_machine
+from ptda.monitoring.location import locate, machines
 from ptda.monitoring.persistence import CLEARING
 from ptda.monitoring.plant import Point
-from ptda.monitoring.series import Series, series_of
+from ptda.monitoring.series import STOPPED, Series, series_of
 from ptda.monitoring.table import LIST_SEPARATOR
 from ptda.monitoring.trends import (
     ALARM,
@@ -22,6 +22,7 @@ from ptda.monitoring.trends import (
     HEARD,
     OK,
     OVERDUE,
+    REPAIRED,
     STATUSES,
     WATCH,
     Trend,
@@ -33,7 +34,13 @@ STRONG_DB, RUINOUS_DB = 4.0, 16.0
 """From the first severity a fault's impacts rule the signal. The second is the scale's top step."""
 RUNAWAY_DB = 10.0
 """A rise as large as from the end of zone A to the start of zone D."""
-_PARTS = {"inner": "the inner race", "outer": "the outer race", "ball": "a rolling element"}
+_PERIODS = {"an hour": 1 / 24, "a day": 1, "a week": 7, "a month": 30}
+_PARTS = {
+    "inner": "the inner race",
+    "outer": "the outer race",
+    "ball": "a rolling element",
+    "cage": "the cage",
+}
 
 
 class Remedy(IntEnum):
@@ -111,9 +118,21 @@ def _urgency(trend: Trend) -> tuple[int, Remedy, bool, float]:
     return STATUSES.index(trend.status), _remedy(trend), trend.name == UNKNOWN, -severity
 
 
+def _since(trend: Trend) -> str:
+    return f" since {time_text(trend.rows['time'].iloc[0])}" if trend.persists else ""
+
+
+def _rising(trend: Trend) -> str:
+    """In the shortest period in which it gains a decibel."""
+    if not (rise := trend.rise_db) > 0:
+        return ""
+    periods = _PERIODS if trend.is_dated else {"for each unit of time": 1}
+    name = next((name for name in periods if rise * periods[name] >= 1), list(periods)[-1])
+    return f" Its severity is rising by {float(f'{rise * periods[name]:.2g}'):g} dB {name}."
+
+
 def _action(trend: Trend) -> str:
-    here, what = trend.series.point, _what(trend)
-    since = f" since {time_text(trend.rows['time'].iloc[0])}" if trend.persists else ""
+    here, what, since = trend.series.point, _what(trend), _since(trend)
     if trend.status == HEARD and trend.nearest:
         source = _other(trend.nearest, here)
         if trend.name == UNKNOWN:
@@ -127,7 +146,7 @@ def _action(trend: Trend) -> str:
         return f"Nothing to do: the latest recordings no longer show {what}, which they had{since}."
     remarks = [_runaway(trend), "no other sensor hears it as strongly" * (trend.nearest == here)]
     action = f"{_REMEDIES[_remedy(trend)]}: it shows {what}{since}"
-    action = ", and ".join(filter(None, [action, *remarks])) + "."
+    action = ", and ".join(filter(None, [action, *remarks])) + "." + _rising(trend)
     if rivals := " and ".join(_other(point, here) for point in trend.rivals):
         action += f" It is about as strong at {rivals}; if that is elsewhere, look there too."
     return action
@@ -145,6 +164,7 @@ class Advice:
     def status(self) -> str:
         blind = self.series.blind["verdict"][-1:]
         statuses = [OK, *blind, *[OVERDUE] * self.overdue, *(t.status for t in self.trends)]
+        statuses += [REPAIRED] * bool(self.series.repaired and self.series.rows.empty)
         return str(min(statuses, key=STATUSES.index))
 
     @property
@@ -178,23 +198,38 @@ class Advice:
         """For the worst finding, and then whatever else must not be missed."""
         silence = self._silence
         trends = [t for t in self.trends if not silence or t.status in (ALARM, WATCH)]
+        if self.status == REPAIRED:
+            return "Record it: it has been repaired since its last recording."
         if not trends:
             odd = self.series.rows["verdict"][self.series.rows["verdict"] != HEALTHY]
             passing = (
                 f": {len(odd)} recording(s) were {' or '.join(odd.unique())}, but only in passing"
             )
             return silence or f"Nothing to do{passing * bool(len(odd))}."
-        others = [_what(t) for t in trends[1:] if t.status == ALARM and t.name != UNKNOWN]
+        others = [
+            _what(t) + _since(t) for t in trends[1:] if t.status == ALARM and t.name != UNKNOWN
+        ]
         also = f"It also shows {' and '.join(others)}." * bool(others)
         zone = f"Its velocity is in zone {self.zone}: {TOO_HIGH.get(self.zone)}."
         return " ".join(
             filter(None, [_action(trends[0]), also, zone * (self.zone in TOO_HIGH), silence])
         )
 
+    @cached_property
+    def onset(self) -> pd.Series | None:
+        """The row with which its worst finding began, or another fault's alarm, if earlier."""
+        others = [t for t in self.trends[1:] if t.status == ALARM and t.name != UNKNOWN]
+        firsts = [trend.rows.iloc[0] for trend in (*self.trends[:1], *others) if trend.persists]
+        return min(firsts, key=lambda row: row["when"], default=None)
+
+    def _level(self, column: str) -> float:
+        """The latest; or the worst, where there is no order of time."""
+        values = self.series.rows[column]
+        return float(values.iloc[-1] if self.series.is_timed else values.max())
+
     def row(self) -> dict[str, Any]:
         first = self.trends[0] if self.trends else None
-        onset = first.rows.iloc[0] if first and first.persists else {"time": "", "path": ""}
-        velocities = self.series.rows["velocity_mm_s"]
+        onset = {"time": "", "path": ""} if self.onset is None else self.onset
         return {
             **self.series.point._asdict(),
             "status": self.status,
@@ -204,45 +239,55 @@ class Advice:
             "severity_db": round(first.severity_db, 1) if first else np.nan,
             "nearest": first.nearest.sensor if first and first.nearest else "",
             "alarms": LIST_SEPARATOR.join(t.name for t in self.trends if t.status == ALARM),
-            "velocity_mm_s": velocities.iloc[-1] if self.series.is_timed else velocities.max(),
+            "velocity_mm_s": self._level("velocity_mm_s"),
             "zone": self.zone,
             "recordings": len(self.series.rows),
             "action": self.action,
+            "rise_db_per_day": float(f"{first.rise_db:.3g}") if first else np.nan,
+            **{name: self._level(name) for name in ("peak", "crest_factor", "kurtosis")},
+            "repaired": self.series.repaired,
         }
 
 
-def _is_overdue(series: Series, latest_first: list[Series]) -> bool:
+def _is_overdue(series: Series, machines_latest: float) -> bool:
     """Its machine has been recorded for several of its own longest intervals since its last."""
-    if not series.is_timed:
-        return False
     when = series.rows["when"]
-    due = when.iloc[-1] + CLEARING * when.diff().max()
-    later = takewhile(lambda other: other.rows["when"].iloc[-1] >= due, latest_first)
-    return any(one_machine(series, other) for other in later)
+    return series.is_timed and bool(machines_latest >= when.max() + CLEARING * when.diff().max())
+
+
+def _of_a_machine(sensors: list[Series]) -> list[Advice]:
+    located = defaultdict(list)
+    for trend in locate([trend for series in sensors for trend in trends_of(series)]):
+        located[trend.series.point].append(trend)
+    latest = max((s.rows["when"].iloc[-1] for s in sensors if s.is_timed), default=np.nan)
+    return [
+        Advice(s, sorted(located[s.point], key=_urgency), _is_overdue(s, latest)) for s in sensors
+    ]
 
 
 def advise(table: pd.DataFrame) -> list[Advice]:
-    """For each point of a diagnosis, the worst first."""
-    every = series_of(table)
-    located = locate({series.point: trends_of(series) for series in every})
-    timed = sorted((s for s in every if s.is_timed), key=lambda s: -s.rows["when"].iloc[-1])
-    advice = [
-        Advice(s, sorted(located[s.point], key=_urgency), _is_overdue(s, timed)) for s in every
-    ]
+    """For each point of a diagnosis, the worst first. Rows are indexed by their places in it."""
+    advice = [each for sensors in machines(series_of(table)) for each in _of_a_machine(sensors)]
     return sorted(advice, key=lambda each: each.urgency)
 
 
-def with_nearest(table: pd.DataFrame, advice: list[Advice]) -> pd.DataFrame:
-    """Where several points hear a recording's finding, say in its row which is nearest."""
-    table = table.copy()
-    for trend in (trend for each in advice for trend in each.trends):
-        if nearest := trend.nearest:
-            own = trend.rows.index[(trend.rows["verdict"] == trend.name)]
-            table.loc[own, "nearest"] = nearest.sensor
-            if trend.status == HEARD:
-                source = _other(nearest, trend.series.point)
-                table.loc[own, "reason"] += f" It probably comes from the fault at {source}."
-    return table
+def in_context(table: pd.DataFrame, advice: list[Advice]) -> pd.DataFrame:
+    """With what other recordings show of each: which point is nearest, or that it was stopped."""
+    verdicts, reasons, nearest = (
+        table[name].to_numpy(object, copy=True) for name in ("verdict", "reason", "nearest")
+    )
+    for each in advice:
+        stopped = each.series.rows.index[each.series.rows["reason"] == STOPPED]
+        verdicts[stopped], reasons[stopped] = INCONCLUSIVE, STOPPED
+        for trend in each.trends:
+            if source := trend.nearest:
+                own = trend.rows.index[trend.rows["verdict"] == trend.name]
+                nearest[own] = source.sensor
+                if trend.status == HEARD:
+                    reasons[own] += (
+                        f" It probably comes from the fault at {_other(source, each.series.point)}."
+                    )
+    return table.assign(verdict=verdicts, reason=reasons, nearest=nearest)
 
 
 def trends(table: pd.DataFrame) -> pd.DataFrame:

@@ -5,30 +5,29 @@ import json
 import uuid
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from flax.traverse_util import unflatten_dict
 
 from ptda.diagnosis.baseline import Baseline, Tier
 from ptda.diagnosis.diagnoser import Diagnoser
-from ptda.diagnosis.examples import Examples
 from ptda.diagnosis.network import pretrained_name
-from ptda.diagnosis.profile import Averaged, Bands, Profile
+from ptda.diagnosis.profile import Averaged, Profile
 from ptda.diagnosis.shaft import ShaftLines
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.tones import Tones
 from ptda.errors import InputError
-from ptda.features import landmarks
-from ptda.features.gear import GearFrontEnd
-from ptda.model import load, stored_files
+from ptda.features.bands import Bands
 from ptda.monitoring.plant import Plant, Point
 from ptda.signal.bearing import Orders
 from ptda.signal.units import check_unit
-from ptda.storage.arrays import Arrays, file_name, is_whole, read_arrays
+from ptda.storage.arrays import Arrays, file_name, flat, is_whole, nested, read_arrays
 from ptda.storage.diagnoser_formats import from_format_1, from_format_2
 from ptda.storage.files import json_bytes, read_json
 from ptda.storage.output import Files, within
+
+if TYPE_CHECKING:
+    from ptda.diagnosis.examples import Examples
 
 FORMAT = 3
 DESCRIPTION, ARRAYS = "diagnoser.json", "arrays"
@@ -47,21 +46,24 @@ def _stored(point: Point, diagnoser: Diagnoser) -> tuple[dict[str, Any], Files]:
         [[vars(profile) for profile in labelled] for labelled in tier.profiles.values()]
         for tier in baseline.tiers
     ]
-    arrays = Arrays.pack(
-        {
-            "weights": diagnoser.weights,
-            "profiles": profiles,
-            "means": examples and examples.means,
-            "shaft": list(baseline.shaft),
-            "tones": list(baseline.tones),
-        }
+    arrays = Arrays.of(
+        flat(
+            {
+                "profiles": profiles,
+                "means": examples and examples.means,
+                "shaft": list(baseline.shaft),
+                "tones": list(baseline.tones),
+            }
+        )
     )
     entry = {
         "point": point,
         "orders": diagnoser.orders,
         "origin": diagnoser.origin,
-        "features": landmarks.VERSION,
+        "other_counts": diagnoser.other_counts,
+        "reads_baseline": diagnoser.reads_baseline,
         "sound": baseline.sound,
+        "shown": baseline.shown,
         "shows_impacts": baseline.shows_impacts,
         "notes": diagnoser.notes,
         "thresholds": asdict(diagnoser.limits),
@@ -100,8 +102,12 @@ def stored_plant_files(folder: Path) -> list[str]:
         return []
     names = [DESCRIPTION]
     for entry in [stored] if stored["format"] == 1 else stored["diagnosers"]:
-        networks = filter(None, [entry.get("bearing"), (entry["examples"] or {}).get("network")])
-        names += [f"{n}/{name}" for n in networks for name in stored_files(folder / n)]
+        for network in filter(
+            None, [entry.get("bearing"), (entry["examples"] or {}).get("network")]
+        ):
+            from ptda.model import stored_files  # Only labelled faults need JAX.
+
+            names += [f"{network}/{name}" for name in stored_files(folder / network)]
         if "arrays" in entry and is_whole(folder, ARRAYS, entry["arrays"]):
             names.append(file_name(ARRAYS, entry["arrays"]))
     return names
@@ -131,28 +137,32 @@ def _baseline(stored: dict[str, Any], arrays: dict[str, Any]) -> Baseline:
         tones=[Tones(**tones) for tones in _listed(arrays.get("tones", {}))],
         unit=stored["units"] and check_unit(stored["units"]),
         sound=stored["sound"],
+        shown=stored["shown"],
         shows_impacts=stored["shows_impacts"],
     )
 
 
+def _examples(folder: Path, stored: dict[str, Any], means: np.ndarray) -> "Examples":
+    from ptda.diagnosis.examples import Examples  # Only labelled faults need JAX.
+    from ptda.features.gear import GearFrontEnd
+    from ptda.model import load
+
+    network = load(folder / stored["network"])
+    return Examples(GearFrontEnd(**stored["front"]), network, tuple(stored["labels"]), means)
+
+
 def _diagnoser(folder: Path, stored: dict[str, Any], leaves: dict[str, np.ndarray]) -> Diagnoser:
-    """Weights that were trained on other features are left out, and the shipped ones serve."""
-    arrays, examples = unflatten_dict(leaves, sep="/"), stored["examples"]
+    arrays, examples = nested(leaves), stored["examples"]
     return Diagnoser(
         orders=stored["orders"] and Orders(*stored["orders"]),
         baseline=_baseline(stored, arrays) if stored["tiers"] else None,
-        weights=arrays.get("weights") if stored["features"] == landmarks.VERSION else None,
+        reads_baseline=stored["reads_baseline"],
         origin=stored["origin"],
-        examples=examples
-        and Examples(
-            GearFrontEnd(**examples["front"]),
-            load(folder / examples["network"]),
-            tuple(examples["labels"]),
-            arrays["means"],
-        ),
+        examples=examples and _examples(folder, examples, arrays["means"]),
         notes=stored["notes"],
         limits=Thresholds(**stored["thresholds"]),
         machine_group=stored["machine_group"],
+        other_counts=[Orders(*orders) for orders in stored["other_counts"]],
     )
 
 
@@ -176,7 +186,7 @@ def load_plant(folder: Path) -> Plant:
 
 def other_weights(plant: Plant) -> list[str]:
     """A notice, if any of the plant is now read by weights that it was not made with."""
-    earlier = {d.origin for d in plant.values() if not d.weights} - {pretrained_name()}
+    earlier = {d.origin for d in plant.values()} - {pretrained_name()}
     notice = (
         f"The model was made with the network {', '.join(sorted(earlier))}, but this ptda's is "
     )

@@ -1,22 +1,23 @@
 """Several machines, sensors and bearings in one run, each with a diagnoser of its own."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ptda.diagnosis.analysis import NO_BEARING
 from ptda.diagnosis.diagnoser import Diagnoser
-from ptda.diagnosis.findings import Assessment
+from ptda.diagnosis.findings import HEALTHY, Assessment
 from ptda.diagnosis.views import Views
 from ptda.diagnosis.zones import check_group
 from ptda.errors import InputError
 from ptda.io.selection import Listing, by_sensor
 from ptda.io.table import Row
 from ptda.signal.bearing import Orders
-from ptda.signal.specification import check_orders, read_orders
+from ptda.signal.specification import check_orders, plausible_orders
 
 
 class Point(NamedTuple):
@@ -46,10 +47,22 @@ class Diagnosis(NamedTuple):
     cause: str = ""
 
 
-@cache
 def orders_of(bearing: str) -> Orders | None:
     """Of a bearing as a row names it; None for none."""
     return check_orders(bearing) if bearing else None
+
+
+def described(diagnoser: Diagnoser) -> dict[str, Any]:
+    """What a report says of a point, as plain values."""
+    baseline = diagnoser.baseline
+    return {
+        "orders": diagnoser.orders and diagnoser.orders._asdict(),
+        "is_estimated": bool(diagnoser.other_counts),
+        "group": diagnoser.machine_group,
+        "notes": diagnoser.notes,
+        "healthy": len(baseline.tiers[0].profiles[HEALTHY]) if baseline else 0,
+        "shown": baseline.shown if baseline else [],
+    }
 
 
 def points_of(row: Row) -> list[Point]:
@@ -59,7 +72,7 @@ def points_of(row: Row) -> list[Point]:
 
 def complete(listing: Listing, bearings: Sequence[str]) -> None:
     """Check each row's bearings and group. An empty cell takes the command's, or its sensor's."""
-    filled = {}
+    filled, checked = {}, cache(check_orders)
     for rows in by_sensor(listing.rows).values():
         named = {row.bearings for row in rows} - {()}
         usual = tuple(bearings) or (named.pop() if len(named) == 1 else ())
@@ -67,7 +80,7 @@ def complete(listing: Listing, bearings: Sequence[str]) -> None:
         usual_group = groups.pop() if len(groups) == 1 else ""
         for row in rows:
             try:
-                list(map(orders_of, row.bearings))
+                list(map(checked, row.bearings))
                 group = check_group(row.machine_group or usual_group)
             except InputError as error:
                 listing.problems.append(row.problem(error))
@@ -76,7 +89,36 @@ def complete(listing: Listing, bearings: Sequence[str]) -> None:
             filled[row] = replace(row, bearings=own, machine_group=group)
     listing.rows = [filled[row] for row in listing.rows if row in filled]
     named_bearings = dict.fromkeys(name for row in listing.rows for name in row.bearings)
-    listing.notices += [f"{note}." for name in named_bearings if (note := read_orders(name)[1])]
+    listing.notices += [
+        f"{note}." for name in named_bearings if (note := plausible_orders(name)[1])
+    ]
+
+
+def in_known_places(listing: Listing, plant: Plant) -> None:
+    """Spell each row's names as the plant does. With none, it is the only machine or sensor."""
+    machines = {point.machine.casefold(): point.machine for point in plant}
+    sensors = {(point.machine, point.sensor.casefold()): point.sensor for point in plant}
+    counts, rows = Counter(machine for machine, _ in sensors), []
+    for row in listing.rows:
+        machine = machines.get(row.machine.casefold(), row.machine)
+        if not machine and len(machines) == 1:
+            (machine,) = machines.values()
+        sensor = sensors.get((machine, (row.sensor or row.channel).casefold()), row.sensor)
+        if not machine and machines and "" not in machines:
+            listing.problems.append(row.problem("say which machine it is of, with --machine."))
+        elif not (sensor or row.every_channel or (machine, "") in sensors) and counts[machine]:
+            own = [name for (of, _), name in sensors.items() if of == machine]
+            if len(own) > 1:
+                problem = f"say which of the sensors {', '.join(own)} it is of, in a table."
+                listing.problems.append(row.problem(problem))
+            sensor = own[0]
+        rows.append(replace(row, machine=machine, sensor=sensor))
+    listing.rows = rows
+
+
+def same_bearing(diagnoser: Diagnoser, bearing: str) -> bool:
+    """However each was written."""
+    return np.allclose(diagnoser.orders or 0, orders_of(bearing) or NO_BEARING, rtol=1e-3)
 
 
 def stored_diagnosers(plant: Plant, row: Row, lone_sensor: bool) -> Plant:
@@ -97,8 +139,7 @@ def stored_diagnosers(plant: Plant, row: Row, lone_sensor: bool) -> Plant:
         raise InputError(f"the model has no baseline for its sensor, only for: {places}.")
     chosen = {}
     for bearing in row.bearings:
-        wanted = orders_of(bearing) or NO_BEARING
-        alike = [p for p, d in found.items() if np.allclose(d.orders or 0, wanted, rtol=1e-3)]
+        alike = [p for p, d in found.items() if same_bearing(d, bearing)]
         if not alike:
             raise InputError(f"the model was not made for the bearing {bearing!r}.")
         chosen[alike[0]] = found[alike[0]]

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from ptda.diagnosis.findings import INCONCLUSIVE, NO_FAULT_NAMED, UNREADABLE
+from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.zones import ALWAYS_TOO_HIGH, TOO_HIGH
 from ptda.errors import InputError
 from ptda.io.times import parse_times
 from ptda.monitoring.plant import Point
-from ptda.monitoring.table import COLUMNS, LIST_SEPARATOR, time_cell
+from ptda.monitoring.table import COLUMNS, LIST_SEPARATOR, TEXTS, time_cell
 
-_TEXTS = "path verdict findings reason zone units unchecked time".split()
-_NUMBERS = [
-    name for name in COLUMNS if name.endswith("_db")
-] + "order rpm rms velocity_mm_s".split()
+STOPPED = (
+    f"It is over {Thresholds.stopped_db:.0f} dB quieter than this sensor has ever been, as when "
+    "the machine is stopped."
+)
 
 
 class Series(NamedTuple):
@@ -25,14 +26,17 @@ class Series(NamedTuple):
 
     Attributes:
         point: which.
-        rows: the readable ones. If it `is_timed` they are in order, with `when` as a number.
+        rows: the readable ones since its last repair. If it `is_timed` they are in order, with
+            `when` as a number.
         blind: those that told nothing, unless a later one did.
+        repaired: when it last was; "" if never.
     """
 
     point: Point
     rows: pd.DataFrame
     is_timed: bool
     blind: pd.DataFrame
+    repaired: str = ""
 
     @property
     def told(self) -> pd.DataFrame:
@@ -48,6 +52,8 @@ def _text(cell: Any) -> str:
 
 def _numbers(cells: pd.Series) -> pd.Series:
     """They may have been read as text, or saved with a decimal comma."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.astype(float)
     return pd.to_numeric(
         cells.map(lambda c: c.replace(",", ".") if isinstance(c, str) else c), errors="coerce"
     ).astype(float)
@@ -60,7 +66,7 @@ def _names(cells: pd.Series) -> pd.Series:
     return cells.map(lambda cell: _text(cell if pd.isna(cell) else spelled.get(cell, cell)))
 
 
-def _times(texts: pd.Series) -> tuple[pd.Series, pd.Series]:
+def read_times(texts: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The `time` cells in our own spelling, and as numbers, with dates in seconds."""
     distinct = [text for text in texts.unique() if text]
     try:
@@ -81,20 +87,31 @@ def _faults(verdict: str, findings: str) -> tuple[str, ...]:
     return verdict, *filter(None, findings.removeprefix(verdict).split(LIST_SEPARATOR))
 
 
-def _as_values(table: pd.DataFrame) -> pd.DataFrame:
+def _as_written(table: pd.DataFrame) -> pd.DataFrame:
+    """With today's columns, each of its own type, and the time as a number in `when`."""
     if not isinstance(table, pd.DataFrame):
         raise InputError("trends takes a table. Open a stored one with pandas.read_csv.")
     if missing := {"path", "verdict"} - set(table):
         raise InputError(f"That is no table of a diagnosis: it lacks {', '.join(sorted(missing))}.")
     table = table.reset_index(drop=True).reindex(columns=COLUMNS)
-    table = table.assign(**{name: table[name].map(_text) for name in _TEXTS})
-    table = table.assign(**{name: _numbers(table[name]) for name in _NUMBERS})
-    time, when = _times(table["time"])
+    cells = {name: _numbers(table[name]) for name in COLUMNS if name not in TEXTS}
+    cells |= {name: table[name].map(_text) for name in TEXTS}
+    cells |= {name: _names(table[name]) for name in Point._fields}
+    cells["time"], cells["when"] = read_times(cells["time"])
+    return pd.DataFrame(cells)
+
+
+def stored_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows of a table that was read from a file, less what their neighbours added."""
+    rows = _as_written(table)[COLUMNS]
+    reasons = rows["reason"].str.replace(r" It probably comes from the fault at .*", "", regex=True)
+    return list(rows.assign(reason=reasons, nearest="").to_dict("records"))
+
+
+def _as_values(table: pd.DataFrame) -> pd.DataFrame:
+    table = _as_written(table)
     rated = ~table["unchecked"].str.contains("level")
     return table.assign(
-        **{name: _names(table[name]) for name in Point._fields},
-        time=time,
-        when=when,
         faults=list(map(_faults, table["verdict"], table["findings"])),
         unchecked=[frozenset(cell.split(LIST_SEPARATOR)) - {""} for cell in table["unchecked"]],
         too_high=table["zone"].isin(list(TOO_HIGH))
@@ -102,17 +119,36 @@ def _as_values(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _series(point: Point, rows: pd.DataFrame, unreadable: pd.DataFrame) -> Series:
-    """A file that gave no sensor at all counts against each of its machine's, if it is dated."""
+def _is_stopped(rows: pd.DataFrame) -> list[bool]:
+    """Of rows in order of time: far quieter than any before in that unit, whatever its speed."""
+    levels = 20 * np.log10(rows["rms"].to_numpy())
+    # Vibration grows with up to the square of the speed.
+    levels = np.stack([levels, levels - 40 * np.log10(rows["rpm"].to_numpy())], 1)
+    lowest: dict[str, np.ndarray] = {}
+    stopped = []
+    for own, unit, verdict, faults in zip(levels, rows["units"], rows["verdict"], rows["faults"]):
+        before = lowest.get(unit, own)
+        stopped.append(not faults and bool((own < before - Thresholds.stopped_db).all()))
+        if not stopped[-1] and verdict != INCONCLUSIVE:
+            lowest[unit] = np.fmin(before, own)
+    return stopped
+
+
+def _series(point: Point, rows: pd.DataFrame, lost: pd.DataFrame) -> Series:
+    """`lost` are the unreadable rows that may be its sensor's."""
     is_timed = bool(rows["when"].notna().all() and rows["when"].nunique() > 1)
-    rows = rows.sort_values("when", kind="stable") if is_timed else rows
+    if is_timed:
+        rows = rows.sort_values("when", kind="stable")
+        if any(stopped := _is_stopped(rows)):
+            rows.loc[stopped, ["verdict", "reason"]] = INCONCLUSIVE, STOPPED
+    repairs = [cell for cell in rows["repaired"] if cell]
+    rows, lost = rows[rows["repaired"] == ""], lost[lost["repaired"] == ""]
     inconclusive = rows["verdict"] == INCONCLUSIVE
-    sensors, dated = unreadable["sensor"], unreadable["when"].notna()
-    own = (sensors == point.sensor) | (sensors == "") & dated
-    lost = unreadable[own & (unreadable["machine"] == point.machine) & (dated | (not is_timed))]
+    lost = lost[lost["when"].notna()] if is_timed else lost
     blind = pd.concat([rows[inconclusive], lost]).sort_values("when", kind="stable")
     last_told = np.nanmax([-np.inf, *rows["when"][~inconclusive]])
-    return Series(point, rows, is_timed, blind[~(blind["when"] < last_told)])
+    blind = blind[~(blind["when"] < last_told)]
+    return Series(point, rows, is_timed and len(rows) > 0, blind, repairs[-1] if repairs else "")
 
 
 def series_of(table: pd.DataFrame) -> list[Series]:
@@ -124,8 +160,17 @@ def series_of(table: pd.DataFrame) -> list[Series]:
     unreadable, readable = (table[(table["verdict"] == UNREADABLE) == side] for side in (1, 0))
     groups = readable.groupby(list(Point._fields), sort=False)
     points = {Point(*names): rows for names, rows in groups}
-    heard = {point[:2] for point in points}
-    for names in zip(unreadable["machine"], unreadable["sensor"]):
-        if names not in heard and any(names):
-            points[Point(*names, "")] = readable[:0]
-    return [_series(point, rows, unreadable) for point, rows in points.items()]
+    heard, lost = {point[:2] for point in points}, unreadable.groupby(["machine", "sensor"]).indices
+    points |= {
+        Point(names[0], names[1], ""): readable[:0]
+        for names in lost
+        if names not in heard and any(names)
+    }
+    is_dated = unreadable["when"].notna().to_numpy()
+
+    def lost_of(point: Point) -> pd.DataFrame:
+        """A dated file that gave no sensor at all counts against each of its machine's."""
+        of_machine = [n for n in lost.get((point.machine, ""), ()) if is_dated[n]]
+        return unreadable.iloc[sorted({*lost.get(point[:2], ()), *of_machine})]
+
+    return [_series(point, rows, lost_of(point)) for point, rows in points.items()]

@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ptda.diagnosis.findings import UNREADABLE
 from ptda.io.times import When
@@ -15,7 +14,10 @@ LIST_SEPARATOR = "; "
 COLUMNS = """path verdict confidence agreement order harmonics height_db level_db network rpm
 channel reason notes findings severity_db p_inner p_outer p_ball p_other machine sensor bearing time
 nearest inner_db outer_db ball_db rotor_db rms units velocity_mm_s zone shaft_1x shaft_2x unchecked
-weights""".split()
+weights p_cage cage_db peak crest_factor kurtosis repaired""".split()
+TEXTS = """path verdict network channel reason notes findings machine sensor bearing time
+nearest units zone unchecked weights repaired""".split()
+"""The other columns are numbers."""
 
 
 def time_cell(when: When | None) -> str | float:
@@ -25,7 +27,8 @@ def time_cell(when: When | None) -> str | float:
     return "" if when is None else when
 
 
-def _row(diagnosis: Diagnosis) -> dict[str, Any]:
+def table_row(diagnosis: Diagnosis) -> dict[str, Any]:
+    """As the recording is judged alone."""
     row, point, found, views, _, cause = diagnosis
     about = {
         "path": row.path,
@@ -33,12 +36,11 @@ def _row(diagnosis: Diagnosis) -> dict[str, Any]:
         **point._asdict(),
         "time": time_cell(row.when),
         "nearest": "",
+        "repaired": "",
     }
     if found is None or views is None:
-        blank = dict.fromkeys(
-            ["network", "notes", "findings", "units", "zone", "unchecked", "weights"], ""
-        )
-        return about | blank | {"verdict": UNREADABLE, "reason": cause, "harmonics": 0}
+        blank = dict.fromkeys(TEXTS, "")
+        return blank | about | {"verdict": UNREADABLE, "reason": cause, "harmonics": 0}
     evidence, faults = found.evidence, [name for name in found.findings if name in found.severities]
     shown = bool(faults or evidence.harmonics)
     return about | {
@@ -59,8 +61,11 @@ def _row(diagnosis: Diagnosis) -> dict[str, Any]:
         "p_other": round(found.abnormal, 3),
         **{f"{name}_db": round(found.severities.get(name, np.nan), 1) for name in FAULTS},
         "rotor_db": round(found.rotor_db, 1),
-        "rms": float(f"{views.rms:.4g}"),
-        "units": views.units,
+        "rms": float(f"{found.rms:.4g}"),
+        "peak": float(f"{found.peak:.4g}"),
+        "crest_factor": round(found.peak / found.rms, 2),
+        "kurtosis": round(found.kurtosis, 2),
+        "units": views["units"],
         "velocity_mm_s": float(f"{found.velocity_mm_s:.4g}"),
         "zone": found.zone,
         "shaft_1x": float(f"{found.shaft_1x:.4g}"),
@@ -68,8 +73,3 @@ def _row(diagnosis: Diagnosis) -> dict[str, Any]:
         "unchecked": LIST_SEPARATOR.join(found.unchecked),
         "weights": found.weights,
     }
-
-
-def diagnosis_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
-    """A row for each diagnosis, in their order."""
-    return pd.DataFrame(map(_row, diagnoses), columns=COLUMNS)

@@ -1,6 +1,7 @@
 """Whether each finding of a point is an alarm, and since when."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,14 @@ from ptda.monitoring.series import Series
 from ptda.signal.bearing import FAULTS
 
 ALARM, OVERDUE, WATCH, HEARD, CLEARED, OK = "alarm", "overdue", "watch", "heard", "cleared", "ok"
+REPAIRED = "repaired"
 SILENT = UNREADABLE, INCONCLUSIVE, OVERDUE
 """The sensor tells nothing now, and someone must see to it."""
-STATUSES = (ALARM, *SILENT, WATCH, HEARD, CLEARED, OK)
+STATUSES = (ALARM, *SILENT, WATCH, HEARD, REPAIRED, CLEARED, OK)
 """The most urgent first."""
+LATELY, FEWEST_FOR_A_RATE, RISING = 12, 4, 0.75
+"""A rate is of so many recordings, and is given if this share of their pairs rise."""
+SECONDS_A_DAY = 86_400
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,25 @@ class Trend:
         return f"{self.name}_db" if self.name in (*FAULTS, ROTOR) else "level_db"
 
     @property
+    def rise_db(self) -> float:
+        """How fast its severity has lately risen, in dB a day or a unit of time; NaN if it has not.
+
+        It is the median slope between pairs of recordings (Sen, JASA 63, 1968), which one odd
+        recording does not sway.
+        """
+        when, values = self.rows[["when", self.column]].dropna()[-LATELY:].to_numpy().T
+        first, second = np.nonzero(when[:, None] < when[None])
+        slopes = (values[second] - values[first]) / (when[second] - when[first])
+        if len(values) < FEWEST_FOR_A_RATE or not len(slopes) or (slopes > 0).mean() < RISING:
+            return np.nan
+        return float(np.median(slopes)) * (SECONDS_A_DAY if self.is_dated else 1)
+
+    @property
+    def is_dated(self) -> bool:
+        """Its times are dates, and not plain numbers."""
+        return isinstance(self.rows["time"].iloc[0], str)
+
+    @cached_property
     def severity_db(self) -> float:
         """The highest that it has held, since damage does not heal."""
         values = self.rows[self.column].dropna()

@@ -89,6 +89,7 @@ def confusions(runs: Runs, classes: Sequence[str]) -> Figure:
             panel.text(column, row, f"{share:.2f}", ha="center", va="center", color=colour, size=7)
         panel.set_xticks(range(size), names[:size], rotation=45, ha="right")
         panel.set(yticks=range(size), yticklabels=names[:size], xlabel="predicted", ylabel="true")
+    figure.suptitle("Pooled over all tasks, rates and seeds", size="medium")
     return figure
 
 

@@ -2,16 +2,20 @@
 
 import json
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from ptda.diagnosis.findings import HEALTHY, ROTOR, UNKNOWN, UNREADABLE
+from ptda.diagnosis.views import Views
 from ptda.errors import require_choice
-from ptda.monitoring.advice import Advice, advise, with_nearest
-from ptda.monitoring.plant import Diagnosis
-from ptda.monitoring.table import diagnosis_table
+from ptda.monitoring.advice import Advice, advise, in_context
+from ptda.monitoring.history import History
+from ptda.monitoring.plant import Point
+from ptda.monitoring.repairs import with_repairs
 from ptda.monitoring.trends import ALARM, SILENT, WATCH
 from ptda.report.diagnosis import diagnosis_page, title
 from ptda.signal.bearing import FAULTS
@@ -44,36 +48,54 @@ def alarm_names(choices: Sequence[str], labels: Collection[str]) -> set[str]:
 
 @dataclass(frozen=True)
 class Results:
-    """`table` has a row for each of `diagnoses`. `notices` concern the whole run."""
+    """A history's tables.
 
-    diagnoses: list[Diagnosis]
+    Attributes:
+        table, advice: of all its recordings.
+        new: the places in the table of those that were just added.
+        points: what is known of each.
+        views: gives those of the rows at some places, while the history is open.
+        notices: concern the whole run.
+        fail_on: as `alarm_names` gives them.
+    """
+
     table: pd.DataFrame
     advice: list[Advice]
+    new: Sequence[int]
+    points: Mapping[Point, Mapping[str, Any]]
+    views: Callable[[Sequence[int]], dict[int, Views]]
     notices: list[str]
     fail_on: Collection[str] = ()
 
     @classmethod
     def of(
-        cls, diagnoses: list[Diagnosis], notices: list[str], fail_on: Collection[str] = ()
+        cls, history: History, new: Sequence[int], notices: list[str], fail_on: Collection[str] = ()
     ) -> "Results":
-        table = diagnosis_table(diagnoses)
-        advice = advise(table)
+        """`new` are ids in the history."""
+        table = with_repairs(history.table(), history.repairs())
+        ids, table = table.index, table.reset_index(drop=True)
+        advice, notices = advise(table), list(notices)
         for series in (each.series for each in advice):
             undated = series.rows["path"][series.rows["when"].isna()]
             if 0 < len(undated) < len(series.rows):
-                notices = [
-                    *notices,
-                    f"{title(series.point)}: no trend, as {undated.iloc[0]} has no time.",
-                ]
-        return cls(diagnoses, with_nearest(table, advice), advice, notices, fail_on)
+                notices.append(
+                    f"{title(series.point)}: no trend, as {undated.iloc[0]} has no time."
+                )
 
-    @property
+        def views(places: Sequence[int]) -> dict[int, Views]:
+            return {ids.get_loc(n): found for n, found in history.views(ids[places]).items()}
+
+        table, places = in_context(table, advice), list(ids.get_indexer(new))
+        return cls(table, advice, places, history.points(), views, notices, fail_on)
+
+    @cached_property
     def sensors(self) -> pd.DataFrame:
         return pd.DataFrame(each.row() for each in self.advice)
 
     @property
     def unreadable(self) -> pd.DataFrame:
-        return self.table[self.table["verdict"] == UNREADABLE]
+        """Among the new."""
+        return self.table.iloc[self.new].loc[lambda rows: rows["verdict"] == UNREADABLE]
 
     @property
     def fails(self) -> bool:
@@ -90,7 +112,9 @@ class Results:
         return self.table
 
     def files(self, simulated: bool) -> Files:
-        page = diagnosis_page(self.diagnoses, self.table, self.advice, self.notices, simulated)
+        page = diagnosis_page(
+            self.table, self.advice, self.points, self.views, self.notices, simulated
+        )
         return {
             "report.html": page.encode(),
             "sensors.csv": csv_bytes(self.sensors),
@@ -104,23 +128,22 @@ class Results:
         return json.dumps({"format": JSON_FORMAT, **rows, "notices": self.notices}, indent=1)
 
     def text(self, with_reasons: bool) -> str:
-        """For a terminal: the recordings, and then what to do."""
+        """For a terminal: the new recordings, and then what to do."""
+        table = self.table.iloc[self.new]
         varying = [name for name in ("sensor", "bearing") if self.table[name].nunique() > 1]
-        levels = ["velocity_mm_s", "zone"] if self.table["velocity_mm_s"].notna().any() else []
-        levels += ["shaft_1x", "shaft_2x"] if self.table["rotor_db"].isna().all() else []
-        shown = self.table[["path", *varying, "verdict", "confidence", "rpm", *levels]]
-        lines = [shown.to_string(index=False, max_rows=MOST_LINES)]
-        readable = self.table[self.table["verdict"] != UNREADABLE]
+        levels = ["velocity_mm_s", "zone"] if table["velocity_mm_s"].notna().any() else []
+        levels += ["shaft_1x", "shaft_2x"] if table["rotor_db"].isna().all() else []
+        shown = table[["path", *varying, "verdict", "confidence", "rpm", *levels]]
+        lines = [shown.to_string(index=False, max_rows=MOST_LINES)] if len(table) else []
+        readable = table[table["verdict"] != UNREADABLE]
         if len(readable) == 1 or with_reasons and len(readable) <= MOST_LINES:
             for _, row in readable.iterrows():
                 notes = f" Note: {row['notes']}." if row["notes"] else ""
                 lines.append(f"{', '.join(row[['path', *varying]])}: {row['reason']}{notes}")
-        used = {d.point.bearing: d.diagnoser.orders for d in self.diagnoses if d.diagnoser}
+        used = {point.bearing: about["orders"] for point, about in self.points.items()}
         for bearing, orders in used.items():
             if orders:
-                listed = ", ".join(
-                    f"{name} {order:.3f}" for name, order in orders._asdict().items()
-                )
+                listed = ", ".join(f"{name} {order:.3f}" for name, order in orders.items())
                 lines.append(f"Fault orders{f' of {bearing}' * (len(used) > 1)}: {listed}")
         lines += [f"{title(d.series.point)}: {d.status}. {d.action}" for d in self.advice]
         return "\n".join(lines)

@@ -16,6 +16,8 @@ from ptda.report.pages import PAGE, render
 from ptda.storage.files import PathLike, csv_bytes
 from ptda.storage.output import Output
 
+BOLD = "Bold is the highest mean. It is no test of significance."
+
 
 def _rendered(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
@@ -51,17 +53,22 @@ def write_report(folder: PathLike) -> Path:
     if ranked:
         ranks = pd.DataFrame({"Method": ranked[0], "Mean rank": ranked[1].ranks.round(2)})
         made["ranks"] = ("Ranks by mean recall", ranks.sort_values("Mean rank"))
-    files = {}
+    files, unfinished = {}, f"Only {len(results)} of {sweep['runs']} runs are finished."
     for name, (_, table) in made.items():
+        notes = [BOLD] * table.map(lambda cell: isinstance(cell, tables.Best)).any(axis=None).item()
+        notes += [unfinished] * (len(results) < sweep["runs"])
         files[f"tables/{name}.csv"] = csv_bytes(table)
-        files[f"tables/{name}.tex"] = tables.latex(table).encode()
+        files[f"tables/{name}.tex"] = tables.latex(table, notes).encode()
 
     # A dollar sign in a user's method name is not mathematics. Journals refuse Type 3 fonts.
     with matplotlib.rc_context({"text.parse_math": False, "pdf.fonttype": 42}):
         drawn = {
             "scores": ("Mean recall by task and rate", figures.scores(plotted)),
             "ranks": ("Nemenyi's test at 5%", ranked and figures.critical_distance(*ranked)),
-            "confusion": ("Confusion", runs and figures.confusions(runs, sweep["classes"])),
+            "confusion": (
+                "Confusion, pooled over all tasks, rates and seeds",
+                runs and figures.confusions(runs, sweep["classes"]),
+            ),
             "class_weights": ("Class weights", figures.class_weights(plotted)),
             "curves": ("Training curves", runs and figures.curves(runs)),
             "tsne": (
@@ -85,6 +92,7 @@ def write_report(folder: PathLike) -> Path:
         tables=made.values(),
         ranking=ranked and ranked[1],
         images=images,
+        bold=BOLD,
         is_best=lambda cell: isinstance(cell, tables.Best),
     )
     earlier = [name for name in output.own() if name.startswith(("tables/", "figures/"))]

@@ -1,6 +1,7 @@
 """Tables of a sweep's scores: means with intervals over seeds, as HTML, CSV, LaTeX or Markdown."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,12 @@ class Best(str):
     """The text of a cell that no other in its row or column beats. It is set in bold."""
 
 
+def are_comparable(results: pd.DataFrame) -> bool:
+    """Whether every variant has run the same tasks, rates and seeds."""
+    runs = results[["task", "rate", "seed"]].astype(str).agg(tuple, axis=1)
+    return bool(runs.groupby(results["variant"]).agg(frozenset).nunique() == 1)
+
+
 def with_best(cells: pd.Series) -> pd.Series:
     """Texts that begin with a score, the highest of them as `Best`."""
     means = pd.to_numeric(cells.str.partition(" ")[0], errors="coerce")
@@ -102,7 +109,10 @@ def with_interval(runs: pd.DataFrame, score: str) -> str:
 
 
 def overall(results: pd.DataFrame) -> pd.DataFrame:
-    """Each variant's scores, averaged over tasks and rates for each seed."""
+    """Each variant's scores, averaged over tasks and rates for each seed.
+
+    Means over different runs have no best, and each says how many runs it has.
+    """
     says_unknown = results["h_score"].notna().any() or results["unknown_rate"].any()
     results = counted(results)
     scores = [name for name in SCORES if results[name].notna().any()]
@@ -111,6 +121,8 @@ def overall(results: pd.DataFrame) -> pd.DataFrame:
         {"Method": variant, **{SCORES[score]: with_interval(runs, score) for score in scores}}
         for variant, runs in results.groupby("variant", sort=False)
     )
+    if not are_comparable(results):
+        return table.assign(Runs=results.groupby("variant", sort=False).size().to_numpy())
     ranked = [SCORES[score] for score in scores if score != "unknown_rate"]
     return table.assign(**{name: with_best(table[name]) for name in ranked})
 
@@ -135,7 +147,10 @@ def by_task(results: pd.DataFrame, score: str = "mean_recall") -> pd.DataFrame:
     variants, rows = results["variant"].unique(), []
     for (task, rate), runs in counted(results).groupby(["task", "rate"], sort=False):
         cells = [with_interval(runs[runs["variant"] == variant], score) for variant in variants]
-        rows.append([task, f"{100 * rate:g}%", *with_best(pd.Series(cells))])
+        is_whole = runs["variant"].nunique() == len(variants) and are_comparable(runs)
+        rows.append(
+            [task, f"{100 * rate:g}%", *(with_best(pd.Series(cells)) if is_whole else cells)]
+        )
     return pd.DataFrame(rows, columns=["Task", "Rate", *variants], dtype=object)
 
 
@@ -160,15 +175,17 @@ def _latex_text(cell: object) -> str:
     return rf"\textbf{{{text}}}" if isinstance(cell, Best) else text
 
 
-def latex(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package."""
+def latex(table: pd.DataFrame, notes: Sequence[str] = ()) -> str:
+    """A `tabular` for the booktabs package. The `notes` go below it, a line each."""
 
     def line(cells: "pd.Index | tuple") -> str:
         return " & ".join(map(_latex_text, cells)) + r" \\"
 
     head = [rf"\begin{{tabular}}{{{'l' * table.shape[1]}}}", r"\toprule", line(table.columns)]
     rows = map(line, table.itertuples(index=False))
-    return "\n".join([*head, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
+    span = rf"\multicolumn{{{table.shape[1]}}}{{l}}"
+    below = [rf"{span}{{\footnotesize {_latex_text(note)}}} \\" for note in notes]
+    return "\n".join([*head, r"\midrule", *rows, r"\bottomrule", *below, r"\end{tabular}", ""])
 
 
 def markdown(table: pd.DataFrame) -> str:

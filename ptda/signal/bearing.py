@@ -7,7 +7,8 @@ from ptda.errors import InputError
 
 CLASSES = ("healthy", "inner", "ball", "outer")
 """The simulators' classes, by number."""
-FAULTS = ("inner", "outer", "ball")
+FAULTS = ("inner", "outer", "ball", "cage")
+"""In the order of `Orders`."""
 
 
 class Orders(NamedTuple):

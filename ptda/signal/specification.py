@@ -2,13 +2,17 @@
 
 import csv
 import difflib
+import os
 import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from itertools import dropwhile
+from pathlib import Path
 from typing import Any
 
 from ptda.errors import InputError
 from ptda.signal.bearing import Orders, fault_orders
+from ptda.signal.designations import estimate
 
 Bearing = Orders | Mapping[str, float] | str
 
@@ -31,9 +35,22 @@ def _pairs(text: str, needed: tuple[str, ...], optional: tuple[str, ...]) -> dic
 _SUFFIX = re.compile(r"([-/ .]?(2?RS[A-Z1]?|2?RZ|2?Z|ZZ|DDU|LLU|LLB|C[2-5]|TVP|JEM))+$")
 """Seals, shields and clearance, which leave the orders as they are."""
 _MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|NKE|ZKL|KOYO|NACHI|TIMKEN|REXNORD|SCHAEFFLER)\W*")
+OWN_CATALOGUE = "PTDA_BEARINGS"
+"""The environment variable that names a user's catalogue."""
+_NAME_COLUMN = re.compile(r'(^|[,;\t])[" ]*name[" ]*[,;\t]', re.I)
+_COLUMNS = {"element_mm": "diameter", "pitch_mm": "pitch", "contact_degrees": "angle"}
+_COLUMNS |= {name: name for name in ("elements", *Orders._fields)}
+_OUTER_TURNS = re.compile(r"\s*[,;]\s*turning\s*=\s*outer\s*$", re.I)
+FASTEST_CAGE = 5
+"""A planet's bearing spins some times in each turn of the carrier. More is a frequency in Hz."""
 HALF_THE_BALL = 0.33, 0.55
 """The races give the ball order, times the cosine of the contact angle. These shares of that are
 the spin alone, at angles of up to 45 degrees."""
+
+
+def _plain(name: str) -> str:
+    whole = re.sub(r"[.,]0$", "", name.strip().upper())  # A spreadsheet takes 6205 for a number.
+    return re.sub(r"[-\s,.]", "", _SUFFIX.sub("", _MAKER.sub("", whole)))
 
 
 def catalogue() -> dict[str, dict[str, str]]:
@@ -42,18 +59,54 @@ def catalogue() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in csv.DictReader(text.splitlines())}
 
 
-def _named(name: str) -> Orders:
-    known = {key.replace("-", ""): row for key, row in catalogue().items()}
-    plain = re.sub(r"[.,]0$", "", name.strip().upper())  # A spreadsheet takes 6205 for a number.
-    wanted = re.sub(r"[-\s,.]", "", _SUFFIX.sub("", _MAKER.sub("", plain)))
-    if wanted not in known:
-        nearest = [known[key]["name"] for key in difflib.get_close_matches(wanted, known, 4, 0)]
-        raise InputError(
-            f"The catalogue has no bearing {name!r}. The nearest names are {', '.join(nearest)}. "
-            "For any other, give elements=N,diameter=N,pitch=N or inner=N,outer=N,ball=N."
-        )
+def _own_catalogue() -> dict[str, str]:
+    """Each of the user's bearings, as text that `plausible_orders` reads."""
+    if not (path := os.environ.get(OWN_CATALOGUE)):
+        return {}
+    try:
+        lines = Path(path).read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"The catalogue {path} must be a CSV file in UTF-8: {error}") from None
+    lines = list(dropwhile(lambda line: not _NAME_COLUMN.search(line), lines))
+    if not lines:
+        raise InputError(f"The catalogue {path} has no header with the column `name`.")
+    own: dict[str, str] = {}
+    for row in csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), restval=""):
+        cells = {key.strip().casefold(): row[key].strip() for key in row if key}
+        if None in row and any(row[None]):
+            raise InputError(f"In {path}, {cells['name']} has more cells than the header.")
+        given = [f"{_COLUMNS[c]}={cells[c].replace(',', '.')}" for c in _COLUMNS if cells.get(c)]
+        text = ",".join(given) or "elements="
+        if cells["name"] and own.setdefault(_plain(cells["name"]), text) != text:
+            raise InputError(f"The catalogue {path} has two bearings named {cells['name']}.")
+    return own
+
+
+def _estimated(name: str, known: Sequence[str] = ()) -> tuple[list[Orders], str]:
+    if found := estimate(_plain(name)):
+        return found
+    nearest = ", ".join(difflib.get_close_matches(_plain(name), known, 4, 0))
+    raise InputError(
+        f"No bearing {name!r} is known, and it is of no standard series that ptda can estimate. "
+        + f"The nearest names are {nearest}. " * bool(nearest)
+        + "For any other, give elements=N,diameter=N,pitch=N or inner=N,outer=N,ball=N."
+    )
+
+
+def _named(name: str) -> tuple[list[Orders], str]:
+    """The user's catalogue goes first, then ours, and then an estimate."""
+    own, ours = _own_catalogue(), {_plain(key): row for key, row in catalogue().items()}
+    if (wanted := _plain(name)) in own:
+        try:
+            return plausible_orders(own[wanted])
+        except InputError as error:
+            raise InputError(
+                f"In the catalogue {os.environ[OWN_CATALOGUE]}, {name}: {error}"
+            ) from None
+    if wanted not in ours:
+        return _estimated(name, [*own, *ours])
     dimensions = ("elements", "element_mm", "pitch_mm", "contact_degrees")
-    return fault_orders(*(float(known[wanted][column]) for column in dimensions))
+    return [fault_orders(*(float(ours[wanted][column]) for column in dimensions))], ""
 
 
 def _from_dimensions(text: str) -> Orders:
@@ -83,12 +136,20 @@ def _with_impact_rate(orders: Orders) -> tuple[Orders, str]:
     )
 
 
-def read_orders(orders: Bearing) -> tuple[Orders, str]:
-    """A bearing in any form, and a note if it was mended. The races give a missing `cage`."""
+def plausible_orders(orders: Bearing) -> tuple[list[Orders], str]:
+    """A bearing in any form, and a note if it was mended or estimated.
+
+    An estimate has orders for each count of elements, the likeliest first.
+    """
+    if isinstance(orders, str) and _OUTER_TURNS.search(orders):
+        counts, note = plausible_orders(_OUTER_TURNS.sub("", orders))
+        return [each._replace(cage=max(each.cage, 1 - each.cage)) for each in counts], note
     if isinstance(orders, str | int) and "=" not in str(orders):
-        return _named(str(orders)), ""
+        return _named(str(orders))
+    if isinstance(orders, str) and (asked := re.fullmatch(r"\s*estimate\s*=(.*)", orders, re.I)):
+        return _estimated(asked[1])
     if isinstance(orders, str) and re.search("elements|diameter|pitch", orders, re.I):
-        return _from_dimensions(orders), ""
+        return [_from_dimensions(orders)], ""
     orders = orders if isinstance(orders, str) else _spelled(orders)
     pairs = _pairs(orders, ("inner", "outer", "ball"), ("cage",))
     if not all(1 < pairs[name] < 60 for name in ("inner", "outer", "ball")):
@@ -96,14 +157,15 @@ def read_orders(orders: Bearing) -> tuple[Orders, str]:
     if pairs["inner"] < pairs["outer"]:
         raise InputError("The inner order is always above the outer one. Are they swapped?")
     found = Orders(**{"cage": pairs["outer"] / (pairs["inner"] + pairs["outer"])} | pairs)
-    if not 0 < found.cage < 1:
-        raise InputError(f"The cage order must be between 0 and 1, not {found.cage}.")
-    return _with_impact_rate(found)
+    if not 0 < found.cage < FASTEST_CAGE:
+        raise InputError(f"The cage order is usually about 0.4, and cannot be {found.cage}.")
+    found, note = _with_impact_rate(found)
+    return [found], note
 
 
 def check_orders(orders: Bearing) -> Orders:
-    """The same, without the note."""
-    return read_orders(orders)[0]
+    """The likeliest of `plausible_orders`. The races give a missing `cage`."""
+    return plausible_orders(orders)[0][0]
 
 
 def bearing_names(bearings: Bearing | Sequence[Bearing] | None) -> list[str]:

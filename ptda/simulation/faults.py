@@ -1,6 +1,5 @@
-"""A randomised physical simulator: impacts that ring a machine, on top of a healthy recording."""
+"""The simulator's impacts and modes, on top of a real healthy recording."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import jax
@@ -9,10 +8,15 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from ptda.signal.bearing import Orders
+from ptda.signal.bearing import CLASSES, Orders
 from ptda.signal.spectra import widened
+from ptda.simulation.draws import Draws
+from ptda.simulation.shaft import Shaft, periodic
+from ptda.simulation.structure import Modes, resonance
+from ptda.simulation.trains import EARLY, Train, force
 
 Range = tuple[float, float]
+BALL = CLASSES.index("ball")
 
 
 @dataclass(frozen=True)
@@ -46,35 +50,32 @@ class Simulator:
     gain_db: float = 4.0
 
 
-def resonance(frequency: ArrayLike, centre: ArrayLike, quality: ArrayLike) -> Array:
-    """The complex response of one damped mode, 1 at its centre. Frequencies share any unit."""
-    ratio = jnp.asarray(frequency) / centre
-    return 1j * ratio / quality / (1 - ratio**2 + 1j * ratio / quality)
-
-
-def impulses(angles: Array, strengths: Array, revolutions: Array) -> Array:
-    """An (n,) signal with impulses of (k,) `strengths` where (n,) `revolutions` pass `angles`."""
-    length = len(revolutions)
-    places = jnp.interp(angles, revolutions, jnp.arange(length, dtype=float))
-    inside = (angles > revolutions[0]) & (angles < revolutions[-1])
-    return jnp.zeros(length).at[jnp.round(places).astype(int)].add(strengths * inside)
-
-
-class _Draws:
-    """Hands out one window's random numbers, from a single call to the generator."""
-
-    def __init__(self, key: Array) -> None:
-        self.numbers: Iterator[Array] = iter(jax.random.uniform(key, (48,)))
-
-    def between(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:
-        return next(self.numbers) * (jnp.asarray(high) - low) + low
-
-    def level(self, low_db: ArrayLike, high_db: ArrayLike) -> Array:
-        return 10 ** (self.between(low_db, high_db) / 20)
-
-
 def _unit(spectrum: Array) -> Array:
     return spectrum / jnp.maximum(jnp.linalg.norm(spectrum), 1e-30)
+
+
+def _fault(draw: Draws, orders: Orders, label: Array, simulator: Simulator) -> Train:
+    is_ball = (label == BALL).astype(int)
+    order = jnp.array([1, orders.inner, orders.ball, orders.outer])[label]
+    return Train(
+        order * (1 + draw.between(-simulator.slip, simulator.slip)),
+        walk=draw.between(0, jnp.array(simulator.jitter)[is_ball]),
+        scatter=draw.between(0.05, 0.5 + 0.5 * is_ball),
+        zone_order=jnp.where(is_ball, orders.cage, 1),
+        zone_depth=draw.between(0, jnp.array([0, 3.0, 3.0, 0.7])[label]),
+        second_weaker=is_ball * draw.between(),
+    )
+
+
+def _freshened(key: Array, healthy: Array, inside: Array, share: Array) -> Array:
+    """Blended with a copy of random phases, which is fresh noise of the same spectrum.
+
+    Without it a network learns the few healthy windows by heart, and calls other noise a fault.
+    """
+    spectrum = jnp.fft.rfft(healthy)
+    spectrum *= jnp.exp(2j * jnp.pi * jax.random.uniform(key, spectrum.shape))
+    copy = jnp.fft.irfft(spectrum, len(healthy)) * inside / inside.mean() ** 0.5
+    return jnp.cos(jnp.pi / 2 * share) * healthy + jnp.sin(jnp.pi / 2 * share) * copy
 
 
 def simulate_fault(
@@ -104,63 +105,35 @@ def simulate_fault(
     Returns:
         (n,).
     """
-    healthy, revolutions = widened(healthy), widened(revolutions)
-    draws_key, impacts_key, noise_key, phase_key = jax.random.split(key, 4)
-    draw, length, label = _Draws(draws_key), len(healthy), jnp.asarray(label)
+    healthy, shaft = widened(healthy), Shaft.at(widened(revolutions))
+    draws_key, fault_key, knocks_key, noise_key, phase_key = jax.random.split(key, 5)
+    draw, length, label = Draws(draws_key, 64, 4), len(healthy), jnp.asarray(label)
     frequency = np.fft.rfftfreq(length).astype(np.float32)
-    inside = revolutions <= span
-    is_ball = (label == 2).astype(int)
+    inside, count = shaft.angle <= span, int(1.1 * span * max(*orders, 4)) + 2 * EARLY
 
-    modes = [
-        resonance(frequency, draw.between(*simulator.resonance), draw.between(*simulator.quality))
-        * (draw.level(-20, 0) * (draw.between() < 0.7) if extra else 1)
-        for extra in range(3)
+    gains = (draw.gain(-20, 0, 3) * draw.chance(0.7, 3)).at[0].set(1)
+    modes = Modes(draw.between(*simulator.resonance, 3), draw.between(*simulator.quality, 3), gains)
+    response = modes.response(frequency)
+    impacts = force(fault_key, fault_key, _fault(draw, orders, label, simulator), shaft, count)
+    noise = jax.random.uniform(noise_key, (length,), minval=-1)
+    roughness = jnp.array([simulator.roughness_db, simulator.ball_roughness_db])[
+        1 * (label == BALL)
     ]
-    response = jnp.asarray(sum(modes))
+    struck = _unit(impacts * inside) + draw.gain(*roughness) * _unit(noise * inside)
 
-    count = jnp.arange(int(1.1 * span * max(orders)) + 8)
-    walk, scatter, knock_scatter = jax.random.normal(impacts_key, (3, len(count)))
-    rate = jnp.array([1, orders.inner, orders.ball, orders.outer])[label]
-    rate *= 1 + draw.between(-simulator.slip, simulator.slip)
-    jitter = draw.between(0, jnp.array(simulator.jitter)[is_ball])
-    angles = (count - draw.between() + jitter * jnp.cumsum(walk)) / rate
-    turn = 2 * jnp.pi * (angles * jnp.where(is_ball, orders.cage, 1) + draw.between())
-    depth = draw.between(0, jnp.array([0, 3.0, 3.0, 0.7])[label])
-    strengths = jnp.exp(
-        depth * (jnp.cos(turn) - 1) + draw.between(0.05, 0.5 + 0.5 * is_ball) * scatter
-    )
-    strengths *= 1 - is_ball * draw.between() * (count % 2)
-    impacts = impulses(angles, strengths, revolutions) * inside
-    noise = jax.random.uniform(noise_key, (length,), minval=-1) * inside
-    roughness = jnp.array([simulator.roughness_db, simulator.ball_roughness_db])[is_ball]
-    force = _unit(impacts) + draw.level(*roughness) * _unit(noise)
-
-    colour = sum(draw.between(-1, 1) * jnp.cos(2 * np.pi * wave * frequency) for wave in (1, 2, 3))
     unit = jnp.maximum(jnp.abs(healthy).max(), 1e-30)
-    # Blending in a copy with random phases gives fresh noise of the same spectrum. Without it
-    # a network learns the few healthy windows by heart, and calls all other noise a fault.
-    phases = jnp.exp(2j * jnp.pi * jax.random.uniform(phase_key, frequency.shape))
-    copy = (
-        jnp.fft.irfft(jnp.fft.rfft(healthy / unit) * phases, length) * inside / inside.mean() ** 0.5
-    )
-    blend = jnp.pi / 2 * draw.between(*simulator.surrogate)
-    fresh = jnp.cos(blend) * healthy / unit + jnp.sin(blend) * copy
+    fresh = _freshened(phase_key, healthy / unit, inside, draw.between(*simulator.surrogate))
+    colour = sum(draw.between(-1, 1) * jnp.cos(2 * np.pi * wave * frequency) for wave in (1, 2, 3))
     spectrum = jnp.fft.rfft(fresh) * 10 ** (simulator.colour_db * colour / 40)
-    level = jnp.linalg.norm(spectrum * response) * draw.level(*simulator.fault_db)
-    spectrum += (label > 0) * level * _unit(jnp.fft.rfft(force) * response)
+    level = jnp.linalg.norm(spectrum * response) * draw.gain(*simulator.fault_db)
+    spectrum += (label > 0) * level * _unit(jnp.fft.rfft(struck) * response)
 
-    knock_angles = (count + draw.between()) / jnp.floor(draw.between(1, 5))
-    knocks = impulses(knock_angles, jnp.exp(0.3 * knock_scatter), revolutions) * inside
+    knocks = force(knocks_key, knocks_key, Train(draw.whole(1, 4), scatter=0.3), shaft, count)
     ringing = resonance(frequency, draw.between(*simulator.resonance), draw.between(1, 10))
-    level = jnp.linalg.norm(spectrum * ringing) * draw.level(*simulator.knock_db)
-    spectrum += level * _unit(jnp.fft.rfft(knocks) * ringing)
+    level = jnp.linalg.norm(spectrum * ringing) * draw.gain(*simulator.knock_db)
+    spectrum += level * _unit(jnp.fft.rfft(knocks * inside) * ringing)
 
-    sway = sum(
-        0.4
-        / wave
-        * draw.between() ** 2
-        * jnp.cos(2 * jnp.pi * (wave * revolutions + draw.between()))
-        for wave in (1, 2)
-    )
-    gain = unit * draw.level(-simulator.gain_db, simulator.gain_db)
-    return gain * (1 + sway) * jnp.fft.irfft(spectrum, length)
+    depths = np.array([0.4, 0.2]) * draw.between(0, 1, 2) ** 2
+    swell = 1 + periodic(shaft.angle, depths, draw.between(0, 1, 2))
+    gain = unit * draw.gain(-simulator.gain_db, simulator.gain_db)
+    return gain * swell * jnp.fft.irfft(spectrum, length)

@@ -1,130 +1,196 @@
-"""Forces that strike a machine: bearing faults, and the knocks that must not pass for them."""
+"""What strikes a machine: bearing faults, and the knocks that must not pass for them."""
 
-import numpy as np
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
 
 from ptda.signal.bearing import Orders
-from ptda.simulation.shaft import Draws, Shaft
+from ptda.simulation.draws import Draws
+from ptda.simulation.trains import LONGEST_PATTERN, Train
+
+NEAR_WHOLE = 0.08
+"""An outer order this close to a whole number is one of the hard ones."""
+CANDIDATES = 24
+"""Bearings among which one of those is sought. All miss once in 60 times."""
 
 
-def _load_zone(
-    draw: Draws, turns: np.ndarray, depth: float, phase: float | None = None
-) -> np.ndarray:
-    """Strengths that peak once in each of `turns`."""
-    phase = draw.between(0, 1) if phase is None else phase
-    return np.exp(depth * (np.cos(2 * np.pi * (turns + phase)) - 1))
+class Bearing(NamedTuple):
+    """Its orders and elements, and how often in a revolution each race's flaw passes the load.
 
-
-def _timing(draw: Draws, shaft: Shaft, order: float, walk: float) -> np.ndarray:
-    """The angles of impacts that stray by a random `walk`, and by a little jitter, each period."""
-    count = int(1.1 * order * shaft.revolutions) + 20
-    jitter = walk * draw.noise(count).cumsum() + draw.spread(0.001, 0.03) * draw.noise(count)
-    return (np.arange(count) - 8 + draw.between(0, 1) + jitter) / order
-
-
-def _struck(
-    draw: Draws, shaft: Shaft, order: float, angles: np.ndarray, strengths: np.ndarray
-) -> np.ndarray:
-    """A small spall clicks, once or on both edges. A wide one scrapes for a while."""
-    strengths = strengths * np.exp(draw.between(0.03, 0.6) * draw.noise(len(angles)))
-    if draw.chance(0.3):
-        pieces, length = 12, draw.spread(0.05, 0.7) / order
-        angles = (angles[:, None] + length * draw.rng.random((len(angles), pieces))).ravel()
-        strengths = np.repeat(strengths, pieces) * draw.noise(len(angles))
-    elif draw.chance(0.3):
-        angles = np.r_[angles, angles + draw.between(0.02, 0.2) / order]
-        strengths = np.r_[strengths, -draw.between(0.2, 1) * strengths]
-    return shaft.impulses(angles, strengths)
-
-
-def _ball(draw: Draws, shaft: Shaft, order: float, cage: float) -> np.ndarray:
-    """A ball spins about a wandering axis, so its flaw meets the races in runs, or seldom."""
-    angles = _timing(draw, shaft, order, draw.spread(0.003, 0.08))
-    strengths = _load_zone(draw, angles * cage, draw.spread(0.3, 5))
-    strengths[::2] *= draw.between(0.3, 1)
-    if draw.chance(0.7):
-        runs = draw.drift(len(angles), shaft.revolutions * draw.spread(0.03, 1))
-        strengths *= np.exp(draw.between(0.5, 2) * np.minimum(runs, 1.2))
-    if draw.chance(0.5):  # It skids while it is unloaded.
-        passes = np.floor(angles * cage - angles.min() * cage).astype(int)
-        angles = angles + draw.between(0, 1) * draw.rng.random(passes.max() + 1)[passes] / order
-    return _struck(draw, shaft, order, angles, strengths)
-
-
-def fault(draw: Draws, shaft: Shaft, orders: Orders, name: str) -> np.ndarray:
-    """The (n,) force of an "inner", "outer" or "ball" fault, whose order is a little off."""
-    slip = np.clip(draw.rng.normal(0, 0.004 if draw.chance(0.7) else 0.012), -0.022, 0.022)
-    order = getattr(orders, name) * (1 + slip)
-    if name == "ball":
-        return _ball(draw, shaft, order, orders.cage * (1 + slip))
-    angles = _timing(draw, shaft, order, draw.spread(0.0005, 0.025))
-    # An inner flaw passes through the load. An outer one feels only unbalance and looseness.
-    depth = (
-        draw.spread(0.3, 8)
-        if name == "inner"
-        else draw.spread(0.02, 0.5 if draw.chance(0.75) else 1.8)
-    )
-    phase = draw.between(0, 1)
-    strengths = _load_zone(draw, angles, depth, phase)
-    if name == "inner" and draw.chance(0.3):  # With little clearance, the far side is loaded too.
-        opposite = phase + draw.between(0.4, 0.6)
-        strengths += draw.between(0.2, 1) * _load_zone(draw, angles, depth, opposite)
-    strengths *= _load_zone(draw, 2 * angles, draw.spread(0.01, 0.5))
-    strengths *= _load_zone(draw, angles * orders.cage, draw.spread(0.01, 0.4))
-    return _struck(draw, shaft, order, angles, strengths)
-
-
-def foreign_train(draw: Draws, shaft: Shaft, order: float) -> np.ndarray:
-    """Impacts from another bearing or machine, steady or in runs."""
-    if draw.chance(0.3):
-        return _ball(draw, shaft, order, draw.spread(0.1, 1))
-    angles = _timing(draw, shaft, order, draw.spread(0.0005, 0.03))
-    strengths = _load_zone(
-        draw, angles * (1 if draw.chance(0.5) else draw.spread(0.3, 3)), draw.spread(0.02, 3)
-    )
-    return _struck(draw, shaft, order, angles, strengths)
-
-
-def knocks(draw: Draws, shaft: Shaft, ratio: float = 1.0) -> np.ndarray:
-    """Knocks that repeat with every turn of a shaft at `ratio` times the speed.
-
-    They are looseness, a rub, a coupling, blades or teeth.
+    The flaw of a ring that stands has 0. `carried` is true of a planet's bearing.
     """
-    count = draw.whole(1, 2) if draw.chance(0.5) else int(draw.spread(3, 40))
-    even = draw.chance(0.6)
-    places = np.arange(count) / count if even else draw.rng.random(count)
-    pattern = np.exp(draw.between(0.2, 1.2) * draw.noise(count))
-    turns = np.arange(-1, ratio * shaft.revolutions)[:, None] + draw.between(0, 1)
-    angles = (turns + places).ravel() + draw.spread(0.0003, 0.01) * draw.noise(len(turns) * count)
-    return _struck(draw, shaft, count * ratio, angles / ratio, np.tile(pattern, len(turns)))
+
+    orders: Orders
+    elements: Any
+    inner_passes: Any = 1.0
+    outer_passes: Any = 0.0
+    carried: Any = False
+
+    @classmethod
+    def of(cls, orders: Orders) -> "Bearing":
+        """The outer ring turns if the cage makes over half a turn in each of the shaft's."""
+        outer_turns = orders.cage > 0.5
+        elements = jnp.clip(jnp.round(orders.inner + orders.outer), 3, LONGEST_PATTERN)
+        return cls(orders, elements, 1.0 - outer_turns, 1.0 * outer_turns)
 
 
-def coupling(draw: Draws, shaft: Shaft, orders: Orders) -> np.ndarray:
+def is_near_whole(outer: Array | float) -> Array:
+    return jnp.abs(outer - jnp.round(outer)) < NEAR_WHOLE
+
+
+def random_bearing(draw: Draws) -> Bearing:
+    """Of 7 to 22 elements. Orders near whole numbers are the hard ones, so they come more often."""
+    elements = jnp.floor(draw.spread(7, 23, CANDIDATES))
+    filling = draw.between(0.45, 0.8, CANDIDATES) * draw.between(1, 1.25, CANDIDATES)
+    ratio = jnp.minimum(filling * jnp.sin(jnp.pi / elements), 0.32)
+    each = elements * (1 + ratio) / 2, elements * (1 - ratio) / 2, 1 / ratio - ratio, ratio
+    chosen = jnp.where(draw.chance(0.35), is_near_whole(each[1]).argmax(), 0)
+    inner, outer, ball, ratio = (values[chosen] for values in each)
+    # A planet spins on its pin some times in each turn of the carrier, whose speed is the stated.
+    planet = draw.chance(0.04)
+    outer_turns, spin = planet | draw.chance(0.06), jnp.where(planet, draw.between(1, 2.2), 1)
+    cage = (1 + jnp.where(outer_turns, ratio, -ratio)) / 2
+    orders = Orders._make(spin * order for order in (inner, outer, ball, cage))
+    return Bearing(orders, elements[chosen], 1.0 - outer_turns, spin * outer_turns, planet)
+
+
+def _spalled(draw: Draws, train: Train) -> Train:
+    """A small spall clicks, once or on both edges. A wide one scrapes for a while."""
+    return train._replace(
+        scatter=train.scatter + draw.either(0.7, draw.between(0.03, 0.6), draw.spread(0.01, 0.1)),
+        scrape=draw.either(0.3, draw.spread(0.05, 0.7)) * jnp.minimum(train.order / 2, 1),
+        exit_delay=draw.between(0.02, 0.2) * jnp.minimum(train.order / 2, 1),
+        exit_strength=draw.either(0.3, draw.between(0.2, 1)),
+    )
+
+
+def _race(draw: Draws, order: Array, passes: Array, bearing: Bearing, uneven: Array) -> Train:
+    """A flaw on a turning ring passes through the load. A still one feels only unbalance."""
+    turns, felt = passes > 0, draw.spread(0.02, draw.either(0.75, 0.5, 1.8))
+    train = Train(
+        order,
+        walk=draw.spread(0.0002, 0.025),
+        jitter=draw.spread(0.0003, 0.03),
+        zone_order=jnp.where(turns, passes, 1),
+        zone_depth=jnp.where(turns, draw.spread(0.3, 8), felt),
+        far_side=turns * draw.either(0.3, draw.between(0.2, 1)),
+        # A planet passes the sensor once in each turn of its carrier.
+        sway_order=jnp.where(bearing.carried, 1, 2),
+        sway_depth=jnp.where(bearing.carried, draw.spread(0.1, 2), draw.spread(0.01, 0.5)),
+        pattern=bearing.elements,
+        pattern_scatter=jnp.where(uneven, draw.spread(0.1, 1.2), draw.spread(0.01, 0.5)),
+    )
+    return _spalled(draw, train)
+
+
+def _ball(draw: Draws, order: Array, cage: Array) -> Train:
+    """A ball spins about a wandering axis, so its flaw meets the races in runs, or seldom."""
+    train = Train(
+        order,
+        walk=draw.spread(0.003, 0.08),
+        jitter=draw.spread(0.001, 0.03),
+        zone_order=cage,
+        zone_depth=draw.spread(0.3, 12),
+        scatter=draw.either(0.4, draw.between(0, 0.8)),
+        second_weaker=draw.between(0, 0.7),
+        runs_scatter=draw.either(0.7, draw.between(0.5, 2)),
+        runs_order=draw.spread(0.03, 1),
+        skid=draw.either(0.5, draw.between()),
+    )
+    return _spalled(draw, train)
+
+
+def _cage(draw: Draws, order: Array) -> Train:
+    """A cracked or worn cage knocks once in each of its turns, and keeps poor time."""
+    walk, jitter = draw.spread(0.008, 0.04), draw.spread(0.003, 0.03)
+    return Train(order, walk, jitter, scatter=draw.between(0.05, 0.5))
+
+
+def faults(draw: Draws, bearing: Bearing, damaged_ball: Array) -> list[Train]:
+    """One for each of `FAULTS`. A damaged ball strikes a race's flaw harder than the others."""
+    deviation = jnp.where(draw.chance(0.7, 4), 0.004, 0.012)
+    slip = 1 + jnp.clip(deviation * draw.noise(4), -0.022, 0.022)
+    inner, outer, ball, cage = (order * slip[n] for n, order in enumerate(bearing.orders))
+    return [
+        _race(draw, inner, bearing.inner_passes, bearing, damaged_ball),
+        _race(draw, outer, bearing.outer_passes, bearing, damaged_ball),
+        _ball(draw, ball, bearing.orders.cage * slip[2]),
+        _cage(draw, cage),
+    ]
+
+
+def _foreign_order(draw: Draws, orders: Orders) -> Array:
+    """Any order but the bearing's own. Those close by, or a half or a third, are the harder."""
+    own, tries = jnp.stack([*orders[:3], orders.ball / 2]), 6
+    divided = own[draw.between(0, 2, tries).astype(int)] / jnp.floor(draw.between(2, 4, tries))
+    close = own[draw.between(0, 3, tries).astype(int)] * draw.between(0.88, 1.12, tries)
+    found = jnp.select(
+        [draw.chance(0.15, tries), draw.chance(0.3, tries)],
+        [divided, close],
+        draw.spread(1.5, 2 * orders.inner, tries),
+    )
+    return found[(jnp.abs(jnp.log(found[:, None] / own[None])).min(1) > 0.04).argmax()]
+
+
+def foreign_fault(draw: Draws, orders: Orders, kind: Array) -> Train:
+    """Another bearing's inner, outer or ball fault, for a `kind` of 0, 1 or 2."""
+    order, other = _foreign_order(draw, orders), Bearing(orders, draw.whole(7, 20))
+    passes = (kind == 0) * draw.either(0.75, 1, draw.spread(0.3, 3))
+    race = _race(draw, order, passes, other, jnp.array(False))
+    ball = _ball(draw, order, draw.spread(0.1, 1))
+    return jax.tree.map(lambda a, b: jnp.where(kind == 2, a, b), ball, race)
+
+
+def knocks(draw: Draws, ratio: Array | float) -> Train:
+    """Looseness, a rub, blades or teeth, on a shaft at `ratio` times the speed."""
+    count = draw.either(0.55, draw.whole(1, 2), jnp.floor(draw.spread(3, LONGEST_PATTERN)))
+    count = jnp.minimum(count, jnp.floor(LONGEST_PATTERN / ratio))
+    train = Train(
+        count * ratio,
+        jitter=draw.spread(0.0003, 0.01) * count,
+        pattern=count,
+        pattern_scatter=draw.between(0.2, 1.2),
+        pattern_jitter=draw.either(0.4, 1),
+    )
+    return _spalled(draw, train)
+
+
+def coupling(draw: Draws, orders: Orders) -> Train:
     """Nearly equal jaws, blades or vanes, of a number that is often next to a fault's order."""
-    count = round(orders[draw.whole(0, 2)]) if draw.chance(0.7) else draw.whole(2, 8)
-    angles = _timing(draw, shaft, count, walk=0)
-    pattern = np.exp(draw.between(0, 0.5) * draw.noise(count))
-    return _struck(draw, shaft, count, angles, np.resize(pattern, len(angles)))
+    beside = jnp.round(jnp.stack(orders[:3])[draw.whole(0, 2).astype(int)])
+    count = draw.either(0.7, beside, draw.whole(2, 8))
+    train = Train(
+        count, jitter=draw.spread(0.001, 0.03), pattern=count, pattern_scatter=draw.between(0, 0.5)
+    )
+    return _spalled(draw, train)
 
 
-def gear_rattle(draw: Draws, shaft: Shaft, ratio: float) -> np.ndarray:
+def gear_rattle(draw: Draws, ratio: Array) -> Train:
     """Teeth strike in step with the shaft, and hardest once in each turn of the mating gear."""
-    per_rev = draw.whole(1, 10) if draw.chance(0.6) else draw.whole(11, 40)
-    angles = (np.arange(per_rev * (shaft.revolutions + 1)) - draw.between(0, 1)) / per_rev
-    strengths = _load_zone(draw, angles * ratio, draw.spread(0.5, 8))
-    strengths *= _load_zone(draw, angles, draw.spread(0.05, 2))
-    strengths *= _load_zone(draw, angles * ratio / draw.whole(2, 7), draw.spread(0.05, 2))
-    angles += draw.spread(0.003, 0.1) * draw.noise(len(angles)) / per_rev
-    return _struck(draw, shaft, per_rev, angles, strengths)
+    count = draw.either(0.6, draw.whole(1, 10), draw.whole(11, LONGEST_PATTERN))
+    train = Train(
+        count,
+        jitter=draw.spread(0.003, 0.1),
+        zone_order=ratio,
+        zone_depth=draw.spread(0.5, 8),
+        sway_order=ratio / draw.whole(2, 7),
+        sway_depth=draw.spread(0.05, 2),
+        pattern=count,
+        pattern_scatter=draw.spread(0.05, 1),
+    )
+    return _spalled(draw, train)
 
 
-def strays(draw: Draws, shaft: Shaft) -> np.ndarray:
+def strays(draw: Draws) -> Train:
     """Impulses at random times, alone or in flurries: dirt, cavitation, a tap, or interference."""
-    count = int(shaft.revolutions * draw.spread(0.02, 8)) + 1
-    angles = shaft.revolutions * draw.rng.random(count)
-    if draw.chance(0.4):
-        angles = angles[draw.rng.integers(0, count // 4 + 1, count)] + draw.spread(
-            0.05, 1
-        ) * draw.rng.random(count)
-    return shaft.impulses(
-        np.r_[angles, shaft.revolutions / 2], np.exp(draw.between(0.2, 1.2) * draw.noise(count + 1))
+    order = draw.spread(0.03, 8)
+    return Train(
+        order,
+        jitter=2.0,  # Impacts that stray past their neighbours come at random.
+        scatter=draw.between(0.2, 1.2),
+        runs_scatter=draw.either(0.4, 2),
+        runs_order=draw.spread(0.05, 0.5) * order,
+        scrape=draw.either(0.2, draw.spread(0.05, 1) * order),
     )

@@ -1,33 +1,18 @@
-"""How arrays are stored: a pytree as an .npz file that is named by its checksum."""
+"""How arrays are stored: by their names, in an .npz file that is named by its checksum."""
 
 import hashlib
 import io
-import re
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ptda.errors import InputError
 from ptda.storage.files import sha256
 
 NAME_DIGITS = 16
-
-
-def named_leaves(tree: Any) -> dict[str, Any]:
-    """Each leaf of a pytree under its path, such as "0/params/kernel"."""
-    leaves = jax.tree.leaves_with_path(tree)
-    return {jax.tree_util.keystr(path, simple=True, separator="/"): leaf for path, leaf in leaves}
-
-
-def digest(*trees: Any) -> str:
-    """A checksum of the arrays and strings in some pytrees."""
-    total = hashlib.sha256()
-    for leaf in jax.tree.leaves(trees):
-        total.update(np.ascontiguousarray(leaf).data)
-    return total.hexdigest()
 
 
 class Arrays(NamedTuple):
@@ -37,12 +22,9 @@ class Arrays(NamedTuple):
     checksum: str
 
     @classmethod
-    def pack(cls, tree: Any) -> "Arrays":
-        """Each leaf under its path. NumPy has no bfloat16, so that is stored as float32."""
-        leaves = {name: np.asarray(leaf) for name, leaf in named_leaves(tree).items()}
-        wide = {n: a.astype(np.float32) for n, a in leaves.items() if a.dtype == jnp.bfloat16}
+    def of(cls, arrays: Mapping[str, Any]) -> "Arrays":
         buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **leaves | wide)
+        np.savez(buffer, allow_pickle=False, **arrays)
         return cls(buffer.getvalue(), hashlib.sha256(buffer.getbuffer()).hexdigest())
 
 
@@ -66,23 +48,20 @@ def read_arrays(folder: Path, stem: str, checksum: str, remedy: str) -> dict[str
         return dict(arrays)
 
 
-def first_difference(
-    outline: Any, arrays: dict[str, np.ndarray], within: str, place: str = "the file"
-) -> str:
-    """How a pytree fails to fit the arrays; "" if it fits. Shapes count where `within` matches."""
-    wanted = named_leaves(outline)
-    for name in sorted({*wanted, *arrays}):
-        stored, given = (side[name].shape if name in side else None for side in (arrays, wanted))
-        if stored is None or re.match(within, name) and stored != given:
-            return f"{name} is {_shape(stored)} in {place}, and {_shape(given)} here"
-    return ""
+def flat(value: Any, path: str = "") -> dict[str, Any]:
+    """What nested dicts and lists hold, by such paths as "shaft/0/power". None is left out."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if not isinstance(value, dict | list):
+        return {} if value is None else {path[1:]: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {name: leaf for key, part in items for name, leaf in flat(part, f"{path}/{key}").items()}
 
 
-def _shape(shape: tuple[int, ...] | None) -> str:
-    return "absent" if shape is None else str(shape)
-
-
-def unpack(outline: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """The arrays in the structure and types of `outline`."""
-    leaves = [arrays[name].astype(leaf.dtype) for name, leaf in named_leaves(outline).items()]
-    return jax.tree.unflatten(jax.tree.structure(outline), leaves)
+def nested(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """From those paths back to dicts. A list comes back with its numbers as keys."""
+    whole: dict[str, Any] = {}
+    for path, array in arrays.items():
+        *parents, name = path.split("/")
+        reduce(lambda level, key: level.setdefault(key, {}), parents, whole)[name] = array
+    return whole

@@ -16,8 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ptda.errors import InputError
-from ptda.storage.arrays import NAME_DIGITS, digest
+from ptda.storage.arrays import NAME_DIGITS
 from ptda.storage.files import remove_stale, sha256
+from ptda.storage.trees import digest
 
 FORMAT = 4
 _CHECKSUM = rf"-[0-9a-f]{{{NAME_DIGITS}}}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ptda.storage.arrays import named_leaves
+from ptda.storage.arrays import flat
 
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 """A diagnoser's entry in the description, and its arrays."""
@@ -44,11 +44,11 @@ def from_format_1(stored: dict[str, Any]) -> Stored:
     tiers = list(map(_tier, stored["tiers"]))
     unstated: Any = {"point": ["", "", ""], "thresholds": {}, "units": None, "machine_group": ""}
     entry = stored | unstated | {"tiers": tiers, "examples": examples}
-    return from_format_2(entry), named_leaves(arrays)
+    return from_format_2(entry), flat(arrays)
 
 
 def from_format_2(entry: dict[str, Any]) -> dict[str, Any]:
-    """Its baseline has no tones. Release 0.2.0 had only these weights."""
+    """Its baseline has no tones. The network that reads a baseline replaces its adapted one."""
     fastest = max((tier["bands"]["sample_rate"] for tier in entry["tiers"]), default=0)
-    baseline = {"sound": True, "shows_impacts": fastest >= 10_000}
-    return entry | baseline | {"origin": "15737447", "features": 1}
+    baseline: dict[str, Any] = {"sound": True, "shown": [], "shows_impacts": fastest >= 10_000}
+    return entry | baseline | {"origin": "15737447", "reads_baseline": True, "other_counts": []}

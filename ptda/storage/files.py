@@ -58,10 +58,14 @@ def json_bytes(version: int, content: Mapping[str, Any]) -> bytes:
     return (json.dumps({"format": version, **content}, indent=1) + "\n").encode()
 
 
-def write_json(path: Path, version: int, content: Mapping[str, Any]) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     """Leave `path` either as it was or whole with the new content."""
-    with staged(path, json_bytes(version, content)) as partial:
+    with staged(path, content) as partial:
         partial.replace(path)
+
+
+def write_json(path: Path, version: int, content: Mapping[str, Any]) -> None:
+    replace_file(path, json_bytes(version, content))
 
 
 def read_json(path: Path, newest: int, remedy: str, needs: Iterable[str] = ()) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ptda.errors import InputError
 from ptda.storage import checkpoint
-from ptda.storage.arrays import digest
+from ptda.storage.trees import digest
 from ptda.training import own_parts
 from ptda.training.state import Network, Problem, State
 from ptda.training.step import ON_SOURCE

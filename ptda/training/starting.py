@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from ptda.errors import InputError
-from ptda.storage.arrays import first_difference, named_leaves
+from ptda.storage.trees import first_difference, named_leaves
 from ptda.training.state import Learned
 
 

@@ -108,7 +108,7 @@ def test_no_zone_is_given_where_the_band_is_cut_short():
 )
 def test_a_faulty_baseline_hides_nothing_with_the_right_bearing_none_or_a_wrong_one(orders):
     known = baseline_of(machine(["outer"]), orders=orders, adapt=True)
-    assert "baseline 0 is no sound baseline" in known.notes[0] and not known.weights
+    assert "baseline 0 is no sound baseline" in known.notes[0] and not known.baseline.sound
     expected = "outer" if orders == DEMO_ORDERS else "unknown"
     assert assessed(known, machine(["outer"], seed=1)).verdict == expected
 

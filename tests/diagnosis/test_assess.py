@@ -147,8 +147,43 @@ def test_the_catalogue_gives_published_orders_and_a_source_for_each():
     assert all(len(row["source"]) > 20 and check_orders(name) for name, row in catalogue().items())
 
 
-def test_the_shipped_weights_are_small_and_fit_todays_simulator():
+def test_the_shipped_weights_are_small_and_fit_todays_simulator(monkeypatch):
     assert len(files("ptda.diagnosis").joinpath(network.WEIGHTS_FILE).read_bytes()) < 2e6
+    monkeypatch.setattr(teaching, "LENGTHS", {2**14: 1.0})  # Each length is a compilation.
     inputs, truth = teaching.simulated_lessons(range(100))  # These never train.
     logits = network.logits(network.pretrained(), inputs.astype(np.float32)).mean(0)
-    assert ((logits > 0) == truth).mean() > 0.95 > (truth == 0).mean()
+    asked = truth != teaching.UNASKED
+    assert ((logits > 0) == truth)[asked].mean() > 0.95 > (truth[asked] == 0).mean()
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+@pytest.mark.parametrize("outer", [3.02, 2.975])
+def test_a_fault_within_a_hundredth_of_a_whole_order_is_told_from_knocks(fault, outer):
+    orders = ptda.fault_orders(8, 1 - outer / 4, 1)
+    knocks = machine(["outer"], seconds=2, seed=3, orders=orders._replace(outer=1), severity=0.5)
+    assert (
+        assess(machine([fault], seconds=2, orders=orders) + knocks, 1500, orders).verdict == fault
+    )
+    assert not assess(knocks, 1500, orders).findings
+
+
+def test_a_cage_that_knocks_is_named():
+    rng, x = np.random.default_rng(0), machine(seconds=6)
+    turns = np.arange(1, 58) + rng.normal(0, 0.015, 57).cumsum()
+    for start in (turns / DEMO_ORDERS.cage * 480).astype(int):
+        x[start : start + 60] += 12 * np.exp(-np.arange(60) / 10) * np.sin(1.4 * np.arange(60))
+    assert assess(x).verdict == "cage"
+
+
+def test_with_a_turning_outer_ring_it_is_the_outer_fault_that_has_sidebands():
+    swapped = DEMO_ORDERS._replace(inner=DEMO_ORDERS.outer, outer=DEMO_ORDERS.inner)
+    for simulated, true in ("inner", "outer"), ("outer", "inner"):
+        signal = machine([simulated], orders=swapped)
+        assert assess(signal, bearing="6205,turning=outer").findings == (true,)
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+def test_without_a_bearing_a_train_is_like_its_race(fault):
+    found = assess(machine([fault]), bearing=None)
+    assert found.verdict == "unknown" and f"like an {fault}-race fault" in found.reason
+    assert found.evidence.order == pytest.approx(getattr(DEMO_ORDERS, fault), rel=0.01)

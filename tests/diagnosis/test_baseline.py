@@ -6,9 +6,10 @@ import pytest
 from ptda.data.machine import DEMO_ORDERS
 from ptda.diagnosis.baseline import Change
 from ptda.diagnosis.detectors import change
-from ptda.diagnosis.profile import Bands, make_profile
+from ptda.diagnosis.profile import make_profile
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.diagnosis.tones import measure_tones, risen_tones
+from ptda.features.bands import Bands
 from ptda.features.bearing import BearingFrontEnd
 from ptda.io.recording import Recording
 from tests.helpers import FIXTURES, baseline_of, diagnoser_in, machine, reading

@@ -363,7 +363,7 @@ def test_a_table_needs_no_healthy_row_and_may_give_a_range(tmp_path, capsys):
     assert "goes alone" in run(capsys, table, "--rpm", 1500, "--bearing", 6205)
 
 
-def test_adapting_unlearns_a_rattle_that_a_sound_machine_has():
+def test_a_baseline_excuses_a_rattle_that_a_sound_machine_has():
     def rattling(seed, faults=()):
         knocks = machine(["outer"], seed=seed, orders=DEMO_ORDERS._replace(outer=1), severity=0.8)
         return knocks + machine(faults, seed=seed + 9) * bool(faults)
@@ -422,10 +422,9 @@ def test_a_rerun_removes_what_a_kill_left_staged(rerun):
     assert not (out / "model/network-1").exists()
 
 
-def test_weights_are_named_and_never_run_on_other_features(diagnosed, monkeypatch):
+def test_a_model_says_when_it_is_read_by_other_weights(diagnosed, monkeypatch):
     table, out, found = diagnosed
-    assert set(found["weights"]) == {f"{network.pretrained_name()}, adapted"}
-    monkeypatch.setattr("ptda.features.landmarks.VERSION", 99)
+    assert set(found["weights"]) == {network.pretrained_name()}
     for module in "diagnosis.diagnoser", "monitoring.model_folder":
         monkeypatch.setattr(f"ptda.{module}.pretrained_name", lambda: "later")
     with pytest.warns(UserWarning, match="was made with the network .* is later"):

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
+from scipy.signal import welch
 
 from ptda.data.machine import DEMO_ORDERS
+from ptda.diagnosis.network import CHANNELS, network_inputs
 from ptda.features import landmarks
+from ptda.features.combs import COMBS, GUESSES
 from ptda.features.lines import find_lines, local_median
+from ptda.features.locked import unlock
+from ptda.signal.envelope import density
 from tests.helpers import machine
 
 
@@ -36,9 +41,26 @@ def test_the_local_median_follows_a_slope_and_ignores_lines():
 def test_the_combs_and_the_shaft_are_found_beside_a_stated_speed():
     _, found = landmarks.measure(machine(["outer"]), 12000, 26, DEMO_ORDERS, False)
     assert found.near_speed == pytest.approx(25 / 26, rel=0.002)
-    assert found.orders[landmarks.GUESSES] == pytest.approx(DEMO_ORDERS.outer * 25 / 26, rel=0.005)
-    by_band = found.inputs.reshape(landmarks.COMBS, landmarks.BANDS, -1)
-    assert np.flatnonzero(np.ptp(by_band, axis=1).any(0)).max() == landmarks.BAND_CHANNELS - 1
+    assert found.orders[GUESSES] == pytest.approx(DEMO_ORDERS.outer * 25 / 26, rel=0.005)
+    assert found.in_bands.shape[1:] == CHANNELS[:2] and len(found.bandwidth) == CHANNELS.bandwidth
+
+
+def test_the_shafts_lines_are_taken_out_and_one_beside_them_stays():
+    turns = np.arange(30000) / 600 * 1.003
+    swell = sum(0.3 * np.cos(2 * np.pi * k * turns + k) for k in range(1, 7))
+    swell += 0.1 * np.cos(2 * np.pi * 3.04 * turns)
+    noise = np.random.default_rng(0).normal(size=len(turns))
+    lines = find_lines(noise * (2 + swell) + np.sin(2 * np.pi * turns), 600, 5)
+    found, orders = unlock(lines, 1.0), 1.003 * np.array([2, 4, 5, 3.04])
+    assert found.speed == pytest.approx(1.003, abs=3e-4)
+    before, after = (lines.at(heights[0], orders) for heights in (lines.sharp, found.sharp))
+    assert before[:3].min() > 2 and after[:3].max() < 0.9 and after[3] > 1
+
+
+@pytest.mark.parametrize("size", [128, 255])
+def test_the_power_spectrum_is_welchs(size):
+    x = np.random.default_rng(0).normal(3, 1, 2000)
+    np.testing.assert_allclose(density(x, size), welch(x, nperseg=size)[1])
 
 
 @pytest.mark.parametrize(("samples_per_rev", "revolutions"), [(33, 10), (33, 150), (20000, 10)])
@@ -50,5 +72,5 @@ def test_any_rate_and_length_give_finite_inputs_of_one_shape(samples_per_rev, re
         "tone": np.sin(index),
         "click": 1.0 * (index == 99),
     }
-    inputs = landmarks.measure(x[kind], 25 * samples_per_rev, 25, DEMO_ORDERS, False)[1].inputs
-    assert inputs.shape[0] == landmarks.COMBS * landmarks.BANDS and np.abs(inputs).max() < 100
+    found = landmarks.measure(x[kind], 25 * samples_per_rev, 25, DEMO_ORDERS, False)[1]
+    assert network_inputs(found).shape[0] == COMBS and np.abs(network_inputs(found)).max() < 100

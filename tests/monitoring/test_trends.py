@@ -156,3 +156,18 @@ def test_a_table_read_as_text_or_given_twice_gives_the_same():
     text = pd.read_csv(io.StringIO(table.to_csv(sep=";", decimal=",")), sep=";", dtype=str)
     for other in text, pd.concat([table, table[-1:], table[-1:]]):
         assert ptda.trends(other).equals(ptda.trends(table))
+
+
+def test_with_two_faults_the_headline_has_the_earlier_onset_and_each_has_its_own():
+    table = sensor(
+        "..rrrooo", findings=["", "", *["rotor"] * 3, *["outer; rotor"] * 3], rotor_db=9.0
+    )
+    row = ptda.trends(table).iloc[0]
+    assert row["since"] == 2 and re.search("race since 5.*harmonics since 2", row["action"])
+
+
+def test_the_rate_of_rise_is_not_swayed_by_one_odd_recording():
+    days, levels = [f"2024-03-{day:02}" for day in range(1, 17, 2)], [0, 1, 2, 3, 30, 5, 6, 7]
+    row = ptda.trends(sensor("oooooooo", time=days, outer_db=levels)).iloc[0]
+    assert row["rise_db_per_day"] == 0.5 and "3.5 dB a week" in row["action"]
+    assert "rising" not in action(sensor("oooooooo", outer_db=[5, 6, 4, 5, 6, 4, 5, 5]))

@@ -1,84 +1,16 @@
 import json
 import shutil
-from dataclasses import replace
-from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import ptda
-from ptda.commands import Job
 from ptda.report import tables
-from ptda.report.results import Results
 from ptda.storage import checkpoint
-from tests.helpers import FIXTURES, machine, plant
+from tests.helpers import FIXTURES, plant
 
 HOSTILE = "<img src=x onerror=alert(1)>&$_"
-
-
-@pytest.fixture(scope="module")
-def visit():
-    """Opens a file in Chromium, and fails if it asks for anything else or has a script error."""
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as driver:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        running = driver.chromium.launch(executable_path=browser, args=flags)
-
-        def opened(path):
-            page, events = running.new_page(viewport={"width": 420, "height": 800}), []
-            page.on("request", lambda request: events.append(request.url))
-            page.on("dialog", lambda dialog: events.append("dialog"))
-            page.on("pageerror", lambda error: events.append(str(error)))
-            page.goto(path.as_uri())
-            assert [event for event in events if not event.startswith("data:")] == [path.as_uri()]
-            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-            return page
-
-        yield opened
-
-
-def test_diagnosis_page_puts_the_worst_first_and_keeps_text_as_text(tmp_path, visit):
-    np.save(tmp_path / "fine.npy", machine(seed=11))
-    np.save(tmp_path / f"{HOSTILE}.npy", machine(["inner"], seed=12))
-    (tmp_path / "table.csv").write_text(
-        f"path,sample_rate,rpm\nfine.npy,12000,1500\n{HOSTILE}.npy,12000,1500"
-    )
-    ptda.predict(FIXTURES / "model-1", tmp_path / "table.csv", tmp_path)
-    page = visit(tmp_path / "report.html")
-    assert page.locator("#summary a").all_inner_texts() == [f"{HOSTILE}.npy", "fine.npy"]
-    assert page.locator("#recording-1 line.harmonic").count() >= 4
-    assert page.locator("#recording-1 line.sideband").count() >= 8
-    assert page.locator("#recording-2 .envelope polyline").bounding_box()["width"] > 300
-
-
-def test_a_page_of_1000_recordings_is_small_and_draws_each_when_asked(tmp_path, visit):
-    np.save(tmp_path / "new.npy", machine())
-    np.save(tmp_path / "worn.npy", machine(seed=1) + np.random.default_rng(0).normal(0, 5, 48000))
-    np.save(tmp_path / "fine.npy", machine(seed=2))
-    given = ptda.Recordings(tmp_path, 1500, 12000, healthy=tmp_path / "new.npy", units="g")
-    fine, worn = Job(given, None).diagnose(["6205"], 1, None, adapt=False).diagnoses
-
-    def on_day(day):
-        like, when = worn if day >= 600 else fine, datetime(2020, 1, 1) + timedelta(day)
-        path = f"exports/line 3/{HOSTILE}/{when:%Y-%m-%d_%H-%M-%S}.csv"
-        row = replace(like.row, path=path, when=when)
-        return like._replace(row=row, point=like.point._replace(machine="</script>" + HOSTILE))
-
-    content = Results.of(list(map(on_day, range(1000))), []).files(False)["report.html"]
-    assert len(content) < 5_000_000
-    (tmp_path / "report.html").write_bytes(content)
-    page = visit(tmp_path / "report.html")
-    assert HOSTILE in page.inner_text("#sensors h3")
-    assert "since 2021-08-23" in page.inner_text(".action")
-    assert page.locator(".trend circle").count() == 1000 and page.locator("svg.plot").count() == 3
-    page.locator("#summary a").nth(700).click()
-    page.wait_for_selector("#recording-701 .envelope")
-    titles = page.locator("#recording-701 .heading").all_text_contents()
-    assert titles[:2] == ["Waveform, g", "Velocity spectrum, mm/s RMS"]
 
 
 def test_results_of_format_1_give_a_whole_report(tmp_path, visit):
@@ -139,6 +71,15 @@ def test_a_diverged_run_is_counted_and_shown(reported):
     )
     assert "(1 of 2 diverged)" in (reported / "tables/mean_recall.tex").read_text()
     assert "ptpai (1 of 4 diverged)" in (reported / "tables/ranks.csv").read_text()
+
+
+def test_an_unfinished_sweep_has_no_winner_and_bold_is_explained(reported, tmp_path):
+    assert "Bold is the highest" in (reported / "tables/overall.tex").read_text()
+    folder = shutil.copytree(reported, tmp_path / "copy")
+    sorted(folder.glob("runs/*.json"))[-1].unlink()
+    page, latex = ptda.write_report(folder).read_text(), (folder / "tables/overall.tex").read_text()
+    assert "pooled over all tasks" in page and "Only 7 of 8" in latex and "textbf" not in latex
+    assert "<b>" not in page.split("</table>")[0]
 
 
 def test_a_task_on_which_every_run_diverged_stays_in_the_ranks(reported):

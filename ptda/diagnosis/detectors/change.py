@@ -36,7 +36,7 @@ def detect(
     # At another speed, a drive's tones meet other resonances and beat anew. That makes lines, but
     # no more vibration.
     comb, mere_beats = (
-        change.excess.strongest(),
+        change.comb,
         change.other_speed and change.louder < limits.comb_level_db,
     )
     harmonics = f"new harmonics of order {comb.order:.2f}"
@@ -55,10 +55,12 @@ def detect(
     )
     quieter = (
         f"It is {change.quieter:.0f} dB quieter than the baseline, which could hide a rise. Check "
-        "the units, the gain and the sensor; after a repair, record a new baseline."
+        "that it runs, the units, the gain and the sensor; after a repair, record a new baseline."
     )
+    # On a machine at rest all that is left is new: hum, and the neighbours.
+    is_stopped = change.quieter > limits.stopped_db and change.louder < 0
     return Answer(
-        (found,) if margins[sign] > 0 else (),
+        (found,) if margins[sign] > 0 and not is_stopped else (),
         checked="change from the baseline",
         skipped="" if baseline.tones else "new tones (this model's baseline kept none)",
         cannot_tell=quieter if change.quieter > limits.quiet_db else "",

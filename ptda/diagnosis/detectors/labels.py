@@ -1,14 +1,18 @@
 """Is it one of the faults that the user has labelled?"""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from ptda.diagnosis.analysis import Analysis
 from ptda.diagnosis.baseline import SAME_RATE, Change
-from ptda.diagnosis.examples import Examples, gear_inputs
 from ptda.diagnosis.excess import Excess
 from ptda.diagnosis.findings import HEALTHY, UNKNOWN, Answer, Finding, sureness
 from ptda.diagnosis.profile import common_lines
 from ptda.diagnosis.thresholds import Thresholds
+
+if TYPE_CHECKING:
+    from ptda.diagnosis.examples import Examples
 
 
 def _confirmed(
@@ -25,12 +29,12 @@ def _confirmed(
         reason = f"It is nearest to the {label} examples, but lacks their signature."
         return Finding(UNKNOWN, reason, 0.5)
     reason = f"It departs from healthy as the {label} examples do (cosine {signature:.2f})."
-    evidence = change.evidence(change.excess.strongest())
+    evidence = change.evidence(change.comb)
     return Finding(label, reason, chance * (1 + signature) / 2, evidence)
 
 
 def detect(
-    analysis: Analysis, examples: Examples | None, change: Change | None, limits: Thresholds
+    analysis: Analysis, examples: "Examples | None", change: Change | None, limits: Thresholds
 ) -> Answer:
     if not examples:
         return Answer()
@@ -38,7 +42,7 @@ def detect(
     if not change or analysis.sample_rate < SAME_RATE * rate:
         cause = f"It cannot be compared with the labelled faults. Record at {rate:g} Hz or more."
         return Answer(cannot_tell=cause)
-    inputs = gear_inputs(examples.front, analysis.stretches)
+    inputs = examples.inputs(analysis.stretches)
     by_seed = model.details(inputs).probabilities[~model.diverged].mean(1)
     best = int(by_seed.mean(0).argmax())
     label, chance = (*examples.labels, UNKNOWN)[best], float(by_seed[:, best].mean())
