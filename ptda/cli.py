@@ -178,6 +178,7 @@ def update(
     as_json: Json = False,
     fail_on: FailOn = None,
     exact_rpm: ExactRpm = False,
+    again: Annotated[bool, typer.Option("--again", help="Judge known files anew.")] = False,
 ) -> None:
     """Add recordings to a result. Options that you leave out are as they were the first time."""
     reuse_compilations()
@@ -189,7 +190,7 @@ def update(
         raise InputError("Give the recordings to add, after the result's folder.")
     given = _recordings(files or [], context.params)
     job = Job(given, result, exact_rpm=exact_rpm, fail_on=fail_on or ())
-    _show(grow(job, bearing_names([*(bearing or ()), *(orders or ())])), result, as_json)
+    _show(grow(job, bearing_names([*(bearing or ()), *(orders or ())]), again), result, as_json)
 
 
 @app.command()
@@ -198,11 +199,12 @@ def repair(
     machine: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
     sensor: Annotated[str | None, typer.Option(help="By default all of the machine's.")] = None,
     time: Annotated[str, typer.Option(help="When; by default after the latest recording.")] = "",
+    undo: Annotated[bool, typer.Option("--undo", help="Take back the last one.")] = False,
 ) -> None:
     """Record a repair in a result, so that trends begin anew after it."""
     from ptda.updating import record_repair
 
-    _show(record_repair(result, machine, sensor, time), result)
+    _show(record_repair(result, machine, sensor, time, undo), result)
 
 
 @app.command()

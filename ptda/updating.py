@@ -1,6 +1,7 @@
 """`update` and `repair`: a result's history grows, and its tables and report follow."""
 
 import filecmp
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -17,11 +18,12 @@ from ptda.io.table import Row
 from ptda.monitoring import history as histories
 from ptda.monitoring.history import History, Source
 from ptda.monitoring.model_folder import DESCRIPTION, load_plant, other_weights, plant_files
-from ptda.monitoring.plant import Plant, Point, described, in_known_places
+from ptda.monitoring.plant import Plant, Point, described, in_known_places, same_bearing
 from ptda.monitoring.remembered import inherited, remember_recordings
-from ptda.monitoring.repairs import new_repairs
+from ptda.monitoring.repairs import new_repairs, sensors_rows
 from ptda.monitoring.series import stored_rows
 from ptda.monitoring.survey import Earlier, diagnose_all
+from ptda.report.diagnosis import title
 from ptda.report.results import FILES, Results, alarm_names
 from ptda.signal.specification import Bearing, bearing_names
 from ptda.storage.files import PathLike, check_writable, claim, replace_file
@@ -29,11 +31,6 @@ from ptda.storage.output import Output, within
 
 BEFORE = "before-update"
 """Keeps the files of a result that had no history, since its report's plots cannot be redrawn."""
-
-
-def _by_name(source: Source, path: str) -> Source:
-    """A table tells no checksums, so its recordings are known by their names and times."""
-    return source._replace(content=Path(path).name, channel="")
 
 
 def _begin_history(folder: Path) -> None:
@@ -46,11 +43,9 @@ def _begin_history(folder: Path) -> None:
         ) from None
     rows, plant = stored_rows(table), load_plant(folder / "model")
     with closing(History.new()) as history:
-        history.add_rows(rows)
-        history.add_sources(
-            _by_name(Source("", r["machine"], r["sensor"], "", str(r["time"])), r["path"])
+        history.add_rows(
+            (Source("", r["machine"], r["sensor"], "", str(r["time"])).by_name(r["path"]), r)
             for r in rows
-            if r["time"] != "" and r["verdict"] != "unreadable"
         )
         history.describe({point: described(diagnoser) for point, diagnoser in plant.items()})
         history.commit()
@@ -121,44 +116,76 @@ def _check_new(listing: Listing, plant: Plant, history: History) -> None:
             listing.problems.append(row.problem(problem))
 
 
-def _skip_known(listing: Listing, history: History) -> None:
+def _check_bearings(listing: Listing, plant: Plant, usual: Sequence[str]) -> None:
+    """A catalogue may have changed since the result was made, or be out of reach."""
+    given = {(row.machine, name) for row in listing.rows for name in row.bearings}
+    for point in (point for point in plant if (point.machine, point.bearing) in given):
+        if not same_bearing(plant[point], point.bearing):
+            listing.problems.append(
+                f"the result has other orders for {point.bearing}. Give the new ones another name."
+            )
+    known = {point[:2] for point in plant} | {(point.machine, "") for point in plant}
+    if any(not row.bearings and (row.machine, row.sensor) not in known for row in listing.rows):
+        bearing_names(usual)
+
+
+def _skip_known(listing: Listing, history: History, again: bool) -> None:
+    """A recording that was diagnosed may still be given a label."""
     sources, met = history.sources(), set[tuple[Source, tuple[str, ...]]]()
 
     def is_known(row: Row) -> bool:
         source = Source.of(row)
-        known = source in sources or _by_name(source, row.path) in sources
+        label = sources.get(source, sources.get(source.by_name(row.path)))
+        known = bool(label) or label is not None and not (again or row.label)
         known |= (source, row.bearings) in met
         met.add((source, row.bearings))
         return known
 
-    listing.is_known, listing.counts = is_known, history.counts()
+    listing.is_known = is_known
+    listing.counts = Counter((source.machine, source.sensor) for source in sources)
 
 
-def grow(job: Job, bearings: Sequence[str]) -> Results:
+def _in_use(plant: Plant, history: History) -> Plant:
+    """Without a bearing whose recordings have all been judged again for another."""
+    used = set(map(Point._make, history.table()[list(Point._fields)].to_numpy()))
+    sensors = {point[:2] for point in used}
+    return {point: plant[point] for point in plant if point in used or point[:2] not in sensors}
+
+
+def grow(job: Job, bearings: Sequence[str], again: bool = False) -> Results:
     """Add a job's recordings to the result that is its `out`."""
     with _growing(Path(job.out or "")) as (output, history):
-        plant = load_plant(output.folder / "model")
+        before = load_plant(output.folder / "model")
+        repaired = {tuple(sensor) for sensor in history.recall("baselines to renew", [])}
+        earlier = Earlier(before, tuple(history.recall("bearings", ())), repaired)
         given = inherited(job.given, history)
         exact_rpm = job.exact_rpm or not job.given.rpm and history.recall("exact_rpm", False)
         listing = replace(job, recordings=given, exact_rpm=exact_rpm).listing(bearings, asks=False)
-        in_known_places(listing, plant)
-        _check_new(listing, plant, history)
-        _skip_known(listing, history)
-        labels = {label for d in plant.values() if d.examples for label in d.examples.labels}
+        in_known_places(listing, before)
+        _check_new(listing, before, history)
+        _check_bearings(listing, before, earlier.bearings)
+        _skip_known(listing, history, again)
+        for machine, sensor in repaired if job.given.baseline else ():
+            del listing.counts[machine, sensor]
+        labels = {label for d in before.values() if d.examples for label in d.examples.labels}
         failing = alarm_names(job.fail_on, labels | listing.labels)
 
-        repaired = {tuple(sensor) for sensor in history.recall("baselines to renew", [])}
-        earlier = Earlier(plant, tuple(history.recall("bearings", ())), repaired)
         found = diagnose_all(listing, Training(*history.recall("training", ())), earlier)
         new = history.add(found.diagnoses, found.labelled)
-        changed: dict[Point, Any] = {p: d for p, d in found.plant.items() if d is not plant.get(p)}
-        if changed:
+        plant = _in_use(found.plant, history) if again else found.plant
+        changed = {point: plant[point] for point in plant if plant[point] is not before.get(point)}
+        if changed or len(plant) < len(before):
             history.describe({point: described(diagnoser) for point, diagnoser in changed.items()})
-            history.set_unwritten(within("model", plant_files(found.plant)))
-        renewed = {(row.machine, row.sensor) for row in found.labelled}
-        history.remember("baselines to renew", sorted(repaired - renewed))
+            history.set_unwritten(within("model", plant_files(plant)))
+        learned = Counter((row.machine, row.sensor) for row in found.labelled)
+        history.remember("baselines to renew", sorted(repaired - set(learned)))
         remember_recordings(given, history)
-        notices = listing.notices + other_weights(plant)
+        notices = [
+            f"{title(Point(machine, sensor, ''))}: {count} recording(s) were learned from, as a "
+            "baseline or examples."
+            for (machine, sensor), count in learned.items()
+        ]
+        notices += listing.notices + other_weights(before)
         return _publish(output, history, notices=notices, fail_on=failing, new=new)
 
 
@@ -168,6 +195,7 @@ def update(
     orders: Bearing | Sequence[Bearing] | None = None,
     *,
     exact_rpm: bool = False,
+    again: bool = False,
 ) -> pd.DataFrame:
     """Add recordings, sensors or machines to a result of `diagnose`, and rewrite its files.
 
@@ -178,25 +206,43 @@ def update(
         table: a recordings table, or `Recordings`. What it leaves out is as it was the first time.
         orders: the bearing, where it is not the one that the result has.
         exact_rpm: take each `rpm` as it is.
+        again: judge those that it already has anew, as after a wrong speed or bearing.
 
     Returns:
         The rows of `diagnosis.csv`, the earlier ones included.
     """
-    return grow(Job(table, result, exact_rpm=exact_rpm), bearing_names(orders)).warned()
+    return grow(Job(table, result, exact_rpm=exact_rpm), bearing_names(orders), again).warned()
 
 
-def record_repair(folder: Path, machine: str | None, sensor: str | None, time: str) -> Results:
+def record_repair(
+    folder: Path, machine: str | None, sensor: str | None, time: str, undo: bool
+) -> Results:
     """As `repair`."""
     with _growing(folder) as (output, history):
-        repairs = new_repairs(history.table(), machine, sensor, time.strip())
-        history.add_repairs(repairs)
-        waiting = history.recall("baselines to renew", [])
-        history.remember("baselines to renew", [*waiting, *(repair[:2] for repair in repairs)])
+        table, repairs = history.table(), history.repairs()
+        chosen = sensors_rows(table, machine, sensor)
+        sensors = set(zip(chosen["machine"], chosen["sensor"]))
+        waiting = {tuple(names) for names in history.recall("baselines to renew", [])}
+        if not undo:
+            repairs += new_repairs(chosen, time.strip(), int(table.index.max()))
+        elif latest := {each[:2]: n for n, each in enumerate(repairs) if each[:2] in sensors}:
+            repairs = [each for n, each in enumerate(repairs) if n not in latest.values()]
+        else:
+            raise InputError("No repair is recorded for those sensors.")
+        history.set_repairs(repairs)
+        history.remember(
+            "baselines to renew", sorted(waiting - sensors if undo else waiting | sensors)
+        )
         return _publish(output, history, notices=[], new=[])
 
 
 def repair(
-    result: PathLike, machine: str | None = None, sensor: str | None = None, time: Any = None
+    result: PathLike,
+    machine: str | None = None,
+    sensor: str | None = None,
+    time: Any = None,
+    *,
+    undo: bool = False,
 ) -> pd.DataFrame:
     """Record a repair in a result, so that trends begin anew after it.
 
@@ -205,8 +251,11 @@ def repair(
         machine: needed if the result has several.
         sensor: by default all of that machine's.
         time: when, as a date or as the recordings count time; by default after the latest of them.
+        undo: take back the one that was recorded last instead.
 
     Returns:
         The rows of `sensors.csv`.
     """
-    return record_repair(Path(result), machine, sensor, "" if time is None else str(time)).sensors
+    return record_repair(
+        Path(result), machine, sensor, "" if time is None else str(time), undo
+    ).sensors

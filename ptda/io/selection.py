@@ -72,6 +72,7 @@ class Listing:
         notices: what the user should know, though the command goes on.
         baseline: so many of each sensor's earliest unlabelled recordings are healthy.
         counts: how many recordings each machine's sensor had before these.
+        spellings: of the sensors that there were, by machine and by their names in lower case.
         is_known: whether a row was met before, and so is passed over.
     """
 
@@ -82,6 +83,7 @@ class Listing:
     notices: list[str] = field(default_factory=list)
     baseline: int = 0
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    spellings: dict[tuple[str, str], str] = field(default_factory=dict)
     is_known: Callable[[Row], bool] = lambda row: False
 
 

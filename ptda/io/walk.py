@@ -77,6 +77,9 @@ def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
             known += len(given) - len(new)
             for visit in _visits(file, new, passed_over) if new else ():
                 advance(1 / visit.siblings)
+                names = visit.row.machine, visit.row.sensor.casefold()
+                if visit.row.every_channel and names in listing.spellings:
+                    visit = visit._replace(row=replace(visit.row, sensor=listing.spellings[names]))
                 if visit.row.every_channel and listing.is_known(visit.row):
                     known += 1
                     continue
@@ -88,6 +91,9 @@ def walk(listing: Listing, labelled: bool) -> Iterator[Visit]:
                 is_early = seen[sensor] <= baseline and visit.contents is not None
                 yield visit._replace(row=replace(visit.row, label="healthy")) if is_early else visit
     if known:
-        listing.notices.append(f"{known} recording(s) were passed over, as the history has them.")
+        listing.notices.append(
+            f"{known} recording(s) were passed over, as the history has them. "
+            "--again judges them anew."
+        )
     if listed := ", ".join(f"{other} in {path}" for other, path in [*passed_over.items()][:LISTED]):
         listing.notices.append(f"Passed over, as no vibration: {listed}. To judge one, name it.")

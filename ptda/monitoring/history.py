@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,9 +22,10 @@ APPLICATION = int.from_bytes(b"ptda")
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
 PRAGMA user_version = {FORMAT};
-CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, cells TEXT NOT NULL);
+CREATE TABLE recordings (id INTEGER PRIMARY KEY AUTOINCREMENT, cells TEXT NOT NULL, source TEXT);
+CREATE INDEX by_source ON recordings (source);
 CREATE TABLE views (id INTEGER PRIMARY KEY, views TEXT NOT NULL);
-CREATE TABLE sources (content TEXT, machine TEXT, sensor TEXT, channel TEXT, time TEXT);
+CREATE TABLE sources (source TEXT PRIMARY KEY, label TEXT NOT NULL);
 CREATE TABLE points (point TEXT PRIMARY KEY, about TEXT NOT NULL);
 CREATE TABLE repairs (machine TEXT, sensor TEXT, time TEXT, after_id INTEGER);
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -46,6 +46,10 @@ class Source(NamedTuple):
     def of(cls, row: Row) -> "Source":
         channel = "" if row.sensor else row.channel
         return cls(row.checksum, row.machine, row.sensor, channel, str(time_cell(row.when)))
+
+    def by_name(self, path: str) -> "Source":
+        """An earlier release's table has no checksums, so only a name and a time can identify."""
+        return self._replace(content=Path(path).name, channel="") if self.time else self
 
 
 class Repair(NamedTuple):
@@ -72,25 +76,35 @@ class History:
         connection.executescript(_SCHEMA)
         return cls(connection)
 
-    def add_rows(self, rows: Iterable[Mapping[str, Any]]) -> list[int]:
-        """Rows of the table. Gives their ids."""
-        insert = "INSERT INTO recordings (cells) VALUES (?)"
-        return [self._sql(insert, [json.dumps(row)]).lastrowid or 0 for row in rows]
-
-    def add_sources(self, sources: Iterable[Source]) -> None:
-        self._each("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", dict.fromkeys(sources))
+    def add_rows(self, rows: Iterable[tuple[Source, Mapping[str, Any]]]) -> list[int]:
+        """Rows of the table, each with its recording. Gives their ids."""
+        insert, ids = "INSERT INTO recordings (source, cells) VALUES (?, ?)", []
+        for source, row in rows:
+            ids.append(self._sql(insert, [json.dumps(source), json.dumps(row)]).lastrowid or 0)
+            if row["verdict"] != UNREADABLE:
+                self._sql("INSERT OR IGNORE INTO sources VALUES (?, '')", [json.dumps(source)])
+        return ids
 
     def add(self, diagnoses: Sequence[Diagnosis], labelled: Sequence[Row] = ()) -> list[int]:
-        """Gives their ids. A new try at a file takes the place of one that could not read it."""
+        """Gives their ids. A new try at a recording takes the place of any earlier one."""
         self._forget_unreadable([*(d.row for d in diagnoses), *labelled])
-        ids = self.add_rows(map(table_row, diagnoses))
+        for row in [*labelled, *(d.row for d in diagnoses if d.found)]:
+            self._forget(Source.of(row))
+            self._forget(Source.of(row).by_name(row.path))
+        learned = [(json.dumps(Source.of(row)), row.label) for row in labelled]
+        self._each("INSERT OR REPLACE INTO sources VALUES (?, ?)", learned)
+        ids = self.add_rows((Source.of(d.row), table_row(d)) for d in diagnoses)
         views = [(n, json.dumps(d.views)) for n, d in zip(ids, diagnoses) if d.views]
         self._each("INSERT INTO views VALUES (?, ?)", views)
-        self.add_sources(map(Source.of, [*labelled, *(d.row for d in diagnoses if d.found)]))
         self.describe(
             {p: described(d) for p, d in {d.point: d.diagnoser for d in diagnoses}.items() if d}
         )
         return ids
+
+    def _forget(self, source: Source) -> None:
+        key = [json.dumps(source)]
+        self._sql("DELETE FROM views WHERE id IN (SELECT id FROM recordings WHERE source = ?)", key)
+        self._sql("DELETE FROM recordings WHERE source = ?", key)
 
     def _forget_unreadable(self, rows: Sequence[Row]) -> None:
         tried = {
@@ -112,12 +126,11 @@ class History:
         query = "SELECT id, views FROM views WHERE id = ?"
         return {n: json.loads(text) for each in ids for n, text in self._sql(query, [int(each)])}
 
-    def sources(self) -> set[Source]:
-        return {Source(*row) for row in self._sql("SELECT * FROM sources")}
-
-    def counts(self) -> Counter[tuple[str, str]]:
-        """How many recordings each machine's sensor has had, its baseline included."""
-        return Counter(self._sql("SELECT machine, sensor FROM sources"))
+    def sources(self) -> dict[Source, str]:
+        """Every recording that could be used, with its label; "" if it was diagnosed."""
+        return {
+            Source(*json.loads(key)): label for key, label in self._sql("SELECT * FROM sources")
+        }
 
     def describe(self, points: Mapping[Point, Mapping[str, Any]]) -> None:
         rows = [(json.dumps(point), json.dumps(about)) for point, about in points.items()]
@@ -128,11 +141,12 @@ class History:
         found = self._sql("SELECT * FROM points")
         return {Point(*json.loads(point)): json.loads(about) for point, about in found}
 
-    def add_repairs(self, repairs: Iterable[Repair]) -> None:
+    def set_repairs(self, repairs: Iterable[Repair]) -> None:
+        self._sql("DELETE FROM repairs")
         self._each("INSERT INTO repairs VALUES (?, ?, ?, ?)", repairs)
 
     def repairs(self) -> list[Repair]:
-        return [Repair(*row) for row in self._sql("SELECT * FROM repairs")]
+        return [Repair(*row) for row in self._sql("SELECT * FROM repairs ORDER BY rowid")]
 
     def remember(self, name: str, value: Any) -> None:
         self._sql("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])

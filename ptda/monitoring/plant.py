@@ -113,7 +113,7 @@ def in_known_places(listing: Listing, plant: Plant) -> None:
                 listing.problems.append(row.problem(problem))
             sensor = own[0]
         rows.append(replace(row, machine=machine, sensor=sensor))
-    listing.rows = rows
+    listing.rows, listing.spellings = rows, sensors
 
 
 def same_bearing(diagnoser: Diagnoser, bearing: str) -> bool:

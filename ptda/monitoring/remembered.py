@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ptda.errors import InputError
 from ptda.io.selection import Recordings, names_a_table
 from ptda.monitoring.history import History
 
@@ -36,6 +37,9 @@ def inherited(given: Recordings, history: History) -> Recordings:
     own = machines.get((given.machine or "").casefold())
     if own is None and not given.machine and len(machines) == 1:
         own = first
+    if own is None and machines and not (given.machine or names_a_table(given)):
+        named = ", ".join(each["machine"] for each in machines.values())
+        raise InputError(f"Say which machine they are of, with --machine: {named}, or a new one.")
     of_files = () if names_a_table(given) else OF_FILES
     for earlier, groups in (own, (*of_files, *OF_A_MACHINE)), (first, OF_A_RESULT):
         for group in groups:

@@ -94,6 +94,7 @@ class _School:
     plant: dict[Point, Diagnoser] = field(default_factory=dict)
     learners: dict[Point, Learner] = field(default_factory=dict)
     learned: list[Row] = field(default_factory=list)
+    unsound: Placed = field(default_factory=list)
     unused: dict[Point, list[Row]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
@@ -134,7 +135,12 @@ class _School:
                 earlier = self.plant.get(point)
                 orders = earlier.orders if earlier else orders_of(point.bearing)
                 new = Learner(orders, self.training, labels).continuing(earlier)
-                self.learners.setdefault(point, new).add(row.path, row.label, reading)
+                learner = self.learners.setdefault(point, new)
+                refused = len(learner.refusals)
+                learner.add(row.path, row.label, reading)
+                if self.earlier and len(learner.refusals) > refused:
+                    alone = {point: Diagnoser(orders)}
+                    self.unsound += _judged(visit, partial(lambda plant, _: plant, alone))
         except InputError as error:
             return [_unreadable(visit, error)]
         self.learned.append(row)
@@ -216,6 +222,9 @@ def diagnose_all(listing: Listing, training: Training, earlier: Earlier | None =
         refuse(listing.source, _problems(placed))
     for visit in walk(listing, labelled=False):
         placed += school.learn(visit) if visit.row.label else _judged(visit, school.diagnosers)
+    # A faulty baseline is told by its sensor's other recordings. With none, it must tell itself.
+    told = {diagnosis.point for _, diagnosis in placed}
+    placed += [(place, each) for place, each in school.unsound if each.point not in told]
     diagnoses = _in_order(listing, placed, needs_one=not earlier)
     return Surveyed(school.finish(), diagnoses, school.learned)
 

@@ -24,7 +24,7 @@ UNDESCRIBED: dict[str, Any] = {"orders": None, "group": "", "notes": [], "health
 
 def title(point: Point) -> str:
     """Such as "Pump 3, sensor DE, bearing 6205". A bearing's bare orders make no title alone."""
-    is_named = point.bearing and (point.place or "=" not in point.bearing)
+    is_named = point.bearing and (point.place or "=" not in point.bearing.split(",")[0])
     text = ", ".join(filter(None, [point.place, f"bearing {point.bearing}" if is_named else ""]))
     return text if point.machine else text[:1].upper() + text[1:] or "The machine"
 

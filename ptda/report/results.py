@@ -86,6 +86,15 @@ class Results:
             return {ids.get_loc(n): found for n, found in history.views(ids[places]).items()}
 
         table, places = in_context(table, advice), list(ids.get_indexer(new))
+        late = table.iloc[places].loc[
+            lambda rows: (rows["repaired"] != "") & (rows["verdict"] != HEALTHY)
+        ]
+        if len(late):
+            notices.append(
+                f"{len(late)} recording(s) that are not healthy raise no alarm, as they are from "
+                f"before the repair of {late['repaired'].iloc[0]}. If that is wrong, use "
+                "`ptda repair --undo`."
+            )
         return cls(table, advice, places, history.points(), views, notices, fail_on)
 
     @cached_property

@@ -25,26 +25,26 @@ class Kind(NamedTuple):
     Attributes:
         pattern: of its designations, whose groups are the diameter series and the bore's code.
         element: what it rolls on.
-        size: an element's diameter over D - d.
-        counts: the fewest, the usual and the most elements, over (D + d) / (D - d).
+        sizes: an element's diameter over D - d, in the light series and in the heavy 3 and 4.
+        filling: the least, the usual and the greatest share of the pitch circle that they fill.
     """
 
     pattern: str
     element: str
-    size: float
-    counts: tuple[float, float, float]
+    sizes: tuple[float, float]
+    filling: tuple[float, float, float]
 
 
 KINDS = (
-    # The catalogue's six have sizes of 0.28 to 0.30 and counts of 3.0 to 3.2. Balls go in only
-    # while the rings are pushed apart, so they fill little over half of the race.
-    Kind(r"6([0234])(\d\d)", "balls", 0.295, (2.8, 3.15, 3.5)),
-    # The catalogue's N204 has 0.28 and 4.4. Reinforced designs have a roller or two more.
+    # The catalogue's six have sizes of 0.28 to 0.30, and fill 0.56 to 0.60. Balls go in only while
+    # the rings are pushed apart. A 6309's are commonly quoted as 17.46 mm, or 0.317; unchecked.
+    Kind(r"6([0234])(\d\d)", "balls", (0.295, 0.315), (0.525, 0.59, 0.655)),
+    # The catalogue's N204 has 0.28 and 0.77. Reinforced designs have a roller or two more.
     Kind(
         r"(?:N|NU|NJ|NUP|NF)(?:1(?=0)|2(?=[23]\d\d))?([0234])(\d\d)[A-Z]*",
         "rollers",
-        0.28,
-        (3.9, 4.5, 5.1),
+        (0.28, 0.28),
+        (0.7, 0.8, 0.9),
     ),
 )
 
@@ -65,10 +65,10 @@ def estimate(designation: str) -> Estimate | None:
         bore = BORES_MM[code] if code < 4 else 5 * code
         if not (outside := dict(zip(BORES_MM, map(int, _OUTSIDE_MM[match[1]].split()))).get(bore)):
             return None
-        fewest, usual, most = (share * (outside + bore) / (outside - bore) for share in kind.counts)
+        size, pitch = kind.sizes[match[1] in "34"] * (outside - bore), (outside + bore) / 2
+        fewest, usual, most = (share * math.pi * pitch / size for share in kind.filling)
         plausible = range(math.floor(fewest + 0.5), math.floor(most + 0.5) + 1)
         counts = sorted(plausible, key=lambda count: abs(count - usual))
-        size, pitch = kind.size * (outside - bore), (outside + bore) / 2
         note = (
             f"the orders of {designation} are estimated from its size of {bore} x {outside} mm, "
             f"with {min(counts)} to {max(counts)} {kind.element}; its maker's are surer"

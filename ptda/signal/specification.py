@@ -10,7 +10,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
-from ptda.errors import InputError
+from ptda.errors import InputError, require_choice
 from ptda.signal.bearing import Orders, fault_orders
 from ptda.signal.designations import estimate
 
@@ -40,7 +40,7 @@ OWN_CATALOGUE = "PTDA_BEARINGS"
 _NAME_COLUMN = re.compile(r'(^|[,;\t])[" ]*name[" ]*[,;\t]', re.I)
 _COLUMNS = {"element_mm": "diameter", "pitch_mm": "pitch", "contact_degrees": "angle"}
 _COLUMNS |= {name: name for name in ("elements", *Orders._fields)}
-_OUTER_TURNS = re.compile(r"\s*[,;]\s*turning\s*=\s*outer\s*$", re.I)
+_TURNING = re.compile(r"\s*[,;]\s*turning\s*=\s*(\w*)\s*$", re.I)
 FASTEST_CAGE = 5
 """A planet's bearing spins some times in each turn of the carrier. More is a frequency in Hz."""
 HALF_THE_BALL = 0.33, 0.55
@@ -141,9 +141,11 @@ def plausible_orders(orders: Bearing) -> tuple[list[Orders], str]:
 
     An estimate has orders for each count of elements, the likeliest first.
     """
-    if isinstance(orders, str) and _OUTER_TURNS.search(orders):
-        counts, note = plausible_orders(_OUTER_TURNS.sub("", orders))
-        return [each._replace(cage=max(each.cage, 1 - each.cage)) for each in counts], note
+    if isinstance(orders, str) and (ring := _TURNING.search(orders)):
+        require_choice("turning ring", ring[1].casefold(), ("inner", "outer"))
+        faster = max if ring[1].casefold() == "outer" else min
+        counts, note = plausible_orders(_TURNING.sub("", orders))
+        return [each._replace(cage=faster(each.cage, 1 - each.cage)) for each in counts], note
     if isinstance(orders, str | int) and "=" not in str(orders):
         return _named(str(orders))
     if isinstance(orders, str) and (asked := re.fullmatch(r"\s*estimate\s*=(.*)", orders, re.I)):

@@ -11,6 +11,7 @@ from ptda.cli import main
 from ptda.monitoring.model_folder import load_plant
 from tests.helpers import FIXTURES, finish, machine, start
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*were learned from")
 SEVERITIES = [0, 0, 0, 0.3, 0.4, 0.6, 0.9, 1.2]
 
 
@@ -88,7 +89,13 @@ def test_a_repair_begins_the_trend_anew_and_the_next_baseline_replaces_the_old(r
 
 def test_a_repair_that_is_recorded_late_ends_only_what_came_before_it(result):
     assert ptda.repair(result, time="2024-03-05 12:00")["since"][0].startswith("2024-03-06")
-    for wrong in {"machine": "Fan"}, {"sensor": "DE"}, {"time": "last week"}, {"time": 7}:
+    for wrong in (
+        {"machine": "Fan"},
+        {"sensor": "DE"},
+        {"time": "last week"},
+        {"time": 7},
+        {"time": "2999-01-01"},
+    ):
         with pytest.raises(ptda.InputError):
             ptda.repair(result, **wrong)
 
@@ -140,6 +147,50 @@ def test_a_damaged_or_newer_history_is_refused_and_left(pump, result):
     with pytest.raises(ptda.InputError, match="not ptda's history"):
         ptda.update(result, pump[0][0])
     assert (result / "history.sqlite").read_text() == "my own notes"
+
+
+def test_a_repair_can_be_taken_back_and_hides_no_later_recording(pump, result, tmp_path):
+    ptda.repair(result, time="2024-03-20")
+    with pytest.warns(UserWarning, match="from before the repair"):
+        ptda.update(result, recorded(tmp_path, 9, 1))
+    ptda.update(result, recorded(tmp_path, 20, 1))
+    assert (state(result)["status"], state(result)["recordings"]) == ("alarm", 1)
+    assert ptda.repair(result, undo=True)["recordings"][0] == 8
+
+
+def test_a_wrong_speed_and_bearing_can_be_put_right(result, tmp_path):
+    right, new = shutil.copytree(result, tmp_path / "right"), recorded(tmp_path, 9, 1)
+    ptda.update(result, ptda.Recordings(new, 400), "6203")
+    ptda.update(result, new, "6205", again=True)
+    ptda.update(right, new)
+    assert tables(result) == tables(right) and len(load_plant(result / "model")) == 1
+
+
+def test_a_new_machines_fault_is_not_lost_in_its_baseline(result, tmp_path):
+    with pytest.warns(UserWarning, match="no sound baseline"):
+        table = ptda.update(
+            result, ptda.Recordings(recorded(tmp_path, 9, 1), 1500, 12000, machine="Fan")
+        )
+    assert ptda.trends(table).set_index("machine")["status"]["Fan"] == "alarm"
+
+
+def test_a_recording_that_was_judged_can_become_the_baseline(result, tmp_path):
+    ptda.repair(result)
+    louder = [recorded(tmp_path, day, gain=4) for day in (9, 10)]
+    assert ptda.update(result, louder[0])["verdict"].iloc[-1] == "unknown"
+    table = ptda.update(result, ptda.Recordings(louder[1], healthy=louder[0]))
+    assert len(table) == 7 and state(result)["status"] == "ok"
+
+
+def test_a_channel_in_another_case_is_the_same_sensor(tmp_path):
+    for day, names in (1, ("DE", "NDE")), (2, ("de", "NDE")):
+        signals = {name: machine(seconds=2, seed=day + len(name)) for name in names}
+        np.savez(tmp_path / f"2024-03-0{day}.npz", **signals)
+    ptda.diagnose(ptda.Recordings(tmp_path / "2024-03-01.npz", 1500, 12000, "all"), tmp_path / "r")
+    assert (
+        list(ptda.update(tmp_path / "r", tmp_path / "2024-03-02.npz")["sensor"])
+        == ["DE", "NDE"] * 2
+    )
 
 
 KILLED = """

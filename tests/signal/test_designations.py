@@ -36,6 +36,11 @@ def test_the_count_of_elements_is_found_from_the_fault(elements):
     assert ptda.assess(machine(), 12000, 1500, "6305").verdict == "healthy"
 
 
+def test_a_heavy_bearings_ball_is_not_taken_for_its_outer_race():
+    signal = machine(["ball"], orders=ptda.fault_orders(8, 17.46, 72.5))
+    assert ptda.assess(signal, 12000, 1500, "6309").verdict == "ball"
+
+
 def test_a_turning_outer_ring_takes_the_cage_with_it():
     usual, turning = check_orders("6205"), check_orders("6205,turning=outer")
     assert turning[:3] == usual[:3] and turning.cage == pytest.approx(0.6017, abs=1e-3)
