@@ -41,7 +41,10 @@ def compilation(method: str) -> dict[str, float]:
 
 
 def measure(cache: Path, *arguments: object) -> dict[str, float]:
-    start, environment = time.perf_counter(), os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}
+    start, environment = (
+        time.perf_counter(),
+        os.environ | {"XDG_CACHE_HOME": str(cache), "JAX_COMPILATION_CACHE_DIR": ""},
+    )
     command = [sys.executable, *map(str, arguments)]
     process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -94,9 +97,6 @@ def main(out: Path = Path("runs/scaling.json"), rate: int = 25_600) -> None:
             "mk_mmsd": measure(folder / "cache", "-c", KERNEL),
             "help": measure(folder / "cache", "-m", "ptda", "--help"),
             "demo": measure(folder / "cache", "-m", "ptda", "demo", "--out", folder / "first"),
-            "demo again": measure(
-                folder / "cache", "-m", "ptda", "demo", "--out", folder / "second"
-            ),
         }
         first_step = "run", "--dataset", "cwru", "--task", "C1", "--steps", 4, "--out"
         for job in ("run", "run again"):
@@ -106,9 +106,10 @@ def main(out: Path = Path("runs/scaling.json"), rate: int = 25_600) -> None:
         stated = "--rpm", 1500, "--sample-rate", rate
         jobs = {
             "one file": (files[0], *stated),
+            "one file, with a report": (files[0], *stated, "--out", folder / "one"),
             "one file and a healthy one": (files[0], *stated, "--healthy", folder / "0.npy"),
             "400 files": (*files, *stated, "--out", folder / "alone"),
-            "400 files and 4 healthy ones": (table, "--out", folder / "adapted"),
+            "400 files and 4 healthy ones": (table, "--out", folder / "compared"),
         }
         for job, arguments in jobs.items():
             command = "-m", "ptda", "diagnose", *arguments, "--bearing", 6205

@@ -1,9 +1,10 @@
-"""The command line's cache of compiled programs, kept small and sound."""
+"""A cache of compiled programs, kept small and sound."""
 
 import os
 import re
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,21 @@ def _configure(name: str, value: object) -> None:
         os.environ[name.upper()] = str(value)
 
 
+@cache
 def reuse_compilations() -> None:
     """Keep compilations in the user's cache folder. One that the user chose is left to JAX."""
-    _configure("jax_persistent_cache_min_compile_time_secs", SHORTEST_SECONDS)
-    folder = platformdirs.user_cache_path("ptda") / "programs"
+    folder, jax = platformdirs.user_cache_path("ptda") / "programs", sys.modules.get("jax")
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
-    if not os.environ.get("JAX_COMPILATION_CACHE_DIR") and os.access(nearest, os.W_OK):
-        _configure("jax_compilation_cache_dir", str(folder))
-        _configure("jax_compilation_cache_max_size", MAX_BYTES)
-        _drop_unreadable_entries(folder)
+    chosen = (
+        os.environ.get("JAX_COMPILATION_CACHE_DIR") or jax and jax.config.jax_compilation_cache_dir
+    )
+    if chosen or not os.access(nearest, os.W_OK):
+        return
+    _configure("jax_persistent_cache_min_compile_time_secs", SHORTEST_SECONDS)
+    _configure("jax_compilation_cache_dir", str(folder))
+    _configure("jax_compilation_cache_max_size", MAX_BYTES)
+    _drop_unreadable_entries(folder)
+    if jax:  # At its first compilation it settled on having no cache.
+        from jax.experimental.compilation_cache.compilation_cache import reset_cache
+
+        reset_cache()

@@ -15,6 +15,7 @@ if "PTDA_TEST_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory()
     os.environ["PTDA_TEST_CACHE"] = _cache.name
 os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["PTDA_TEST_CACHE"]
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 jax.config.update("jax_compilation_cache_dir", os.environ["PTDA_TEST_CACHE"])
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)

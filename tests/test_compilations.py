@@ -30,3 +30,20 @@ def test_a_diagnosis_at_steady_speed_never_waits_for_jax(tmp_path):
     options = "--healthy new.npy --rpm 1500 --sample-rate 12000 --bearing 6205 --out result".split()
     run = start("-X", "importtime", "-m", "ptda", "diagnose", "worn.npy", *options, cwd=tmp_path)
     assert "outer" in (output := finish(run)) and " jax" not in output
+
+
+FITTING = """
+import jax, numpy as np, ptda
+jax.jit(lambda x: x + 1)(1)
+hits = []
+jax.monitoring.register_event_listener(lambda name, **_: hits.append(name.endswith("cache_hits")))
+x = np.random.default_rng(0).normal(size=(16, 8))
+ptda.fit("source-only", x, np.arange(16) % 2, x, steps=4, batch_size=4)
+print("reused" if any(hits) else "compiled")
+"""
+
+
+def test_a_second_program_reuses_the_first_ones_compilations(tmp_path):
+    variables = {"XDG_CACHE_HOME": tmp_path, "JAX_COMPILATION_CACHE_DIR": ""}
+    said = [finish(start("-c", FITTING, **variables)).split()[-1] for _ in range(2)]
+    assert said == ["compiled", "reused"]

@@ -10,7 +10,8 @@ from scipy.special import gammainccinv
 
 from ptda.features.bands import Bands
 from ptda.io.recording import Recording
-from ptda.signal.envelope import band_envelope, density
+from ptda.signal.envelope import band_envelope
+from ptda.signal.power import power_spectrum
 
 SCALES = (4, 2, 1)
 """Evidence is read from windows this many times the shortest: the longest that fit."""
@@ -103,7 +104,7 @@ def _spectra(
 def _broadband(bands: Bands, windows: list[Recording]) -> np.ndarray:
     """(bands,) dB of the power spectrum's running median, which drops its tones."""
     size = min(1024, *(len(window.signal) for window in windows))
-    spectra = [density(window.signal[:, 0], size) for window in windows]
+    spectra = [power_spectrum(window.signal[:, 0], size=size)[1] for window in windows]
     smooth, frequency = median_filter(np.median(spectra, 0), 11), np.fft.rfftfreq(size)
     powers = [smooth[(frequency >= low) & (frequency <= high)].mean() for low, high in bands.edges]
     return 10 * np.log10(np.array(powers) + 1e-60)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import periodogram
 
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.features.combs import SPEED_REACH
 from ptda.features.landmarks import MAINS_HZ
 from ptda.io.recording import Recording
+from ptda.signal.power import power_spectrum
 from ptda.signal.units import Unit
 from ptda.signal.velocity import as_velocity
 
@@ -50,7 +50,7 @@ class ShaftLines(NamedTuple):
 
 def _measure(piece: Recording, reach: float) -> tuple[float, np.ndarray, np.ndarray]:
     """The shaft's frequency within `reach` of a steady piece's, and its lines' power and noise."""
-    hertz, density = periodogram(piece.signal[:, 0].astype(float), piece.sample_rate, "hann")
+    hertz, density = power_spectrum(piece.signal[:, 0], piece.sample_rate)
     step, stated = hertz[1], HARMONICS * piece.shaft_hz
     floor = [np.median(density[np.abs(hertz - at) < piece.shaft_hz / 2]) for at in stated]
     mean_floor = np.array(floor) / np.log(2) + 1e-60

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
-from scipy.signal import find_peaks, welch
+from scipy.signal import find_peaks
 
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.features.combs import SPEED_REACH
 from ptda.io.recording import Recording
+from ptda.signal.power import power_spectrum
 
 WINDOW_REVOLUTIONS, TOP_ORDER, WANDER = 40, 400, 0.001
 EDGES = np.expm1(np.arange(0, np.log1p(TOP_ORDER * WINDOW_REVOLUTIONS * WANDER), WANDER)) / (
@@ -43,7 +44,7 @@ def measure_tones(pieces: Sequence[Recording]) -> Tones:
     for piece in pieces:
         per_rev = piece.sample_rate / piece.shaft_hz
         size = min(len(piece.signal), int(WINDOW_REVOLUTIONS * per_rev))
-        orders, density = welch(piece.signal[:, 0].astype(float), per_rev, nperseg=size)
+        orders, density = power_spectrum(piece.signal[:, 0], per_rev, size=size)
         below = np.interp(EDGES, orders + orders[1] / 2, np.cumsum(density) * orders[1])
         powers.append(below[TONE_CELLS:] - below[:-TONE_CELLS])
     cells = np.searchsorted(ORDERS, USABLE * min(p.sample_rate / p.shaft_hz for p in pieces))

@@ -9,6 +9,7 @@ from importlib.resources import files
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ptda.errors import InputError, require_choice
 from ptda.signal.bearing import Orders, fault_orders
@@ -37,7 +38,7 @@ _SUFFIX = re.compile(r"([-/ .]?(2?RS[A-Z1]?|2?RZ|2?Z|ZZ|DDU|LLU|LLB|C[2-5]|TVP|J
 _MAKER = re.compile(r"^(SKF|FAG|INA|NSK|NTN|SNR|NKE|ZKL|KOYO|NACHI|TIMKEN|REXNORD|SCHAEFFLER)\W*")
 OWN_CATALOGUE = "PTDA_BEARINGS"
 """The environment variable that names a user's catalogue."""
-_NAME_COLUMN = re.compile(r'(^|[,;\t])[" ]*name[" ]*[,;\t]', re.I)
+_NAME_COLUMN = re.compile(r'(^|[,;\t])[" ]*name[" ]*([,;\t]|$)', re.I)
 _COLUMNS = {"element_mm": "diameter", "pitch_mm": "pitch", "contact_degrees": "angle"}
 _COLUMNS |= {name: name for name in ("elements", *Orders._fields)}
 _TURNING = re.compile(r"\s*[,;]\s*turning\s*=\s*(\w*)\s*$", re.I)
@@ -49,7 +50,8 @@ the spin alone, at angles of up to 45 degrees."""
 
 
 def _plain(name: str) -> str:
-    whole = re.sub(r"[.,]0$", "", name.strip().upper())  # A spreadsheet takes 6205 for a number.
+    # A spreadsheet takes 6205 for a number, and adds ".0".
+    whole = re.sub(r"[.,]0$", "", normalize("NFC", name).strip().upper())
     return re.sub(r"[-\s,.]", "", _SUFFIX.sub("", _MAKER.sub("", whole)))
 
 
@@ -72,7 +74,7 @@ def _own_catalogue() -> dict[str, str]:
         raise InputError(f"The catalogue {path} has no header with the column `name`.")
     own: dict[str, str] = {}
     for row in csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), restval=""):
-        cells = {key.strip().casefold(): row[key].strip() for key in row if key}
+        cells = {key.strip().casefold().replace(" ", "_"): row[key].strip() for key in row if key}
         if None in row and any(row[None]):
             raise InputError(f"In {path}, {cells['name']} has more cells than the header.")
         given = [f"{_COLUMNS[c]}={cells[c].replace(',', '.')}" for c in _COLUMNS if cells.get(c)]

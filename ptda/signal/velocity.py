@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.signal import periodogram
 
 from ptda.conversion import as_array
 from ptda.errors import InputError
+from ptda.signal.power import power_spectrum
 from ptda.signal.units import Unit, check_unit
 
 BAND_HZ = (10.0, 1000.0)
@@ -33,7 +33,7 @@ def velocity_power(
     signal: np.ndarray, sample_rate: float, unit: Unit | None, window: str | tuple[str, float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies in Hz, and the mean square velocity in each bin, in (mm/s)²."""
-    hertz, density = periodogram(signal.astype(float), sample_rate, window)
+    hertz, density = power_spectrum(signal, sample_rate, window)
     return hertz[1:], as_velocity(density[1:] * hertz[1], hertz[1:], unit)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from ptda.compilations import reuse_compilations
 from ptda.training.config import Config
 from ptda.training.state import Network, Problem, State
 from ptda.training.step import initialise, refresh, train_steps
@@ -120,6 +121,7 @@ class Programs(NamedTuple):
 @lru_cache(maxsize=32)
 def programs(network: Network, mesh: Mesh, lanes: int) -> Programs:
     """For so many `lanes` at each place along a mesh's axis "runs"."""
+    reuse_compilations()
 
     def begin(pool: jax.Array, problem: Problem, seed: jax.Array) -> State:
         return initialise(network, pool, problem, jax.random.key(seed))

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.signal import welch
 
 from ptda.data.machine import DEMO_ORDERS
 from ptda.diagnosis.network import CHANNELS, network_inputs
@@ -8,7 +7,6 @@ from ptda.features import landmarks
 from ptda.features.combs import COMBS, GUESSES
 from ptda.features.lines import find_lines, local_median
 from ptda.features.locked import unlock
-from ptda.signal.envelope import density
 from tests.helpers import machine
 
 
@@ -55,12 +53,6 @@ def test_the_shafts_lines_are_taken_out_and_one_beside_them_stays():
     assert found.speed == pytest.approx(1.003, abs=3e-4)
     before, after = (lines.at(heights[0], orders) for heights in (lines.sharp, found.sharp))
     assert before[:3].min() > 2 and after[:3].max() < 0.9 and after[3] > 1
-
-
-@pytest.mark.parametrize("size", [128, 255])
-def test_the_power_spectrum_is_welchs(size):
-    x = np.random.default_rng(0).normal(3, 1, 2000)
-    np.testing.assert_allclose(density(x, size), welch(x, nperseg=size)[1])
 
 
 @pytest.mark.parametrize(("samples_per_rev", "revolutions"), [(33, 10), (33, 150), (20000, 10)])

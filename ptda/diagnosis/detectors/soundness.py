@@ -1,13 +1,13 @@
 """Is this a recording of a turning machine, at the speed that it is said to have?"""
 
 import numpy as np
-from scipy.signal import periodogram
 
 from ptda.diagnosis.analysis import Analysis
 from ptda.diagnosis.findings import UNKNOWN, Answer, Finding
 from ptda.diagnosis.thresholds import Thresholds
 from ptda.features.landmarks import MAINS_HZ
 from ptda.features.lines import TOP, local_median
+from ptda.signal.power import power_spectrum
 
 LOBE_BINS, FLOOR_BINS = 4, 200
 """Half of the window's main lobe, and the width of the running median."""
@@ -16,7 +16,7 @@ LOBE_BINS, FLOOR_BINS = 4, 200
 def _only_hum(analysis: Analysis, limits: Thresholds) -> bool:
     """Whether it has tones, all at multiples of a mains frequency that is not the shaft's."""
     piece = max(analysis.pieces, key=lambda piece: piece.turns)
-    hertz, power = periodogram(piece.signal[:, 0], piece.sample_rate, "blackmanharris")
+    hertz, power = power_spectrum(piece.signal[:, 0], piece.sample_rate, "blackmanharris")
     is_tone = power > local_median(power, FLOOR_BINS) * 10 ** (limits.tone_db / 10)
     tones = hertz[is_tone & (hertz > piece.shaft_hz / 2) & (hertz < TOP * piece.sample_rate)]
 
