@@ -56,7 +56,7 @@ def shifts(kinds: str) -> pd.DataFrame:
     own = pick(f"shifts/{kinds}")
     others = pd.concat(map(stored, ("skada/scores.csv", "shifts/plain.csv")))
     others = others[others["task"].isin(own["task"])]
-    runs = pd.concat([own, others.assign(diverged=False, variant=others["method"])])
+    runs = pd.concat([own, others.assign(rate=1.0, diverged=False, variant=others["method"])])
     return runs.assign(pair=runs["task"].str.rpartition("-")[0].to_numpy()).reset_index(drop=True)
 
 

@@ -73,15 +73,14 @@ class BuiltIn:
         benchmark = self.benchmark
         each = [] if benchmark.twin else map(self._reader.checksums, benchmark.files)
         checksums = {file: found[file] for found in each for file in found}
-        return {
+        described = {
             "classes": benchmark.classes,
             "preparation": asdict(self.preparation),
             "data": "simulated" if benchmark.twin else checksums,
-        } | (
-            {"inputs": "fault windows"}
-            if benchmark.by_geometry and self.recipe.knows_geometry
-            else {}
-        )
+        }
+        if benchmark.by_geometry and self.recipe.knows_geometry:
+            described["inputs"] = "fault windows"
+        return described
 
     @cached_property
     def windows(self) -> tuple[Windows, Windows]:

@@ -186,7 +186,7 @@ def _without_bearing(analysis: Analysis, limits: Thresholds) -> Answer:
         evidence = train_evidence(analysis)
         reason = _like_a_fault(opinion, evidence.order, limits)
         findings = (Finding(UNKNOWN, reason, suspicion, evidence),)
-    elif suspicion >= (limits.beyond_rattle if analysis.paired else limits.suspect):
+    elif suspicion >= (limits.certain if analysis.paired else limits.suspect):
         reason = f"There seem to be impacts, the strongest of order {evidence.order:.2f}."
         findings = (Finding(UNKNOWN, reason, suspicion, evidence),)
     return Answer(
