@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ptda.benchmark.definitions import BENCHMARKS
+from ptda.benchmark.definitions import BENCHMARKS, SIMULATED
 from ptda.benchmark.draws import Draw, drawn, shuffled
 from ptda.benchmark.preparation import Preparation, Windows, prepare
 from ptda.benchmark.shifts.suite import Shifts
@@ -23,6 +23,8 @@ from ptda.progress import progress_bar
 from ptda.recipes import get_recipe
 from ptda.storage.trees import digest
 
+SIMULATOR_REVISION = 2
+"""Raised when `simulate_fault` draws other faults, so that no sweep mixes old runs with new."""
 _PREPARED: dict[str, tuple[Windows, Windows]] = {}
 """The latest benchmark's inputs, since a study runs sweep after sweep on the same ones."""
 
@@ -73,13 +75,15 @@ class BuiltIn:
         benchmark = self.benchmark
         each = [] if benchmark.twin else map(self._reader.checksums, benchmark.files)
         checksums = {file: found[file] for found in each for file in found}
-        described = {
+        described: dict[str, Any] = {
             "classes": benchmark.classes,
             "preparation": asdict(self.preparation),
             "data": "simulated" if benchmark.twin else checksums,
         }
         if benchmark.by_geometry and self.recipe.knows_geometry:
             described["inputs"] = "fault windows"
+        if SIMULATED in benchmark.domains and self.recipe_name != "paper":
+            described["simulator revision"] = SIMULATOR_REVISION
         return described
 
     @cached_property

@@ -4,18 +4,18 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pandas as pd
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
 from ptda.fitting import fit
 from ptda.methods.base import Params
-from ptda.model import Model
 from ptda.progress import progress_bar
 from ptda.training.state import Learned, Network
 from ptda.training.step import forward
@@ -25,6 +25,7 @@ TOLERANCE = 0.05
 WORTH_CHANGING = 0.9
 """A setting is advised over the default if it takes less than this share of the time."""
 DEFAULT_SETTING = "auto", "tensorfloat32"
+Row = dict[str, Any]
 
 
 class Case(NamedTuple):
@@ -68,17 +69,20 @@ def loss_and_gradient(
         return jax.value_and_grad(loss)(learned.params)
 
 
-def _difference(model: Model, arrays: Sequence[np.ndarray]) -> float:
-    """The larger relative error, of loss and gradient, against the CPU's from the same weights."""
-    network, config = model.network, model.network.config
-    inputs = model.runs[0].learned, *(array[: config.batch_size] for array in arrays)
-    exact = replace(network, config=replace(config, convolution="auto", precision="float32"))
-    here = jax.device_get(loss_and_gradient(network, *inputs))
-    on_cpu = jax.device_get(
-        loss_and_gradient(exact, *jax.device_put(inputs, jax.devices("cpu")[0]))
-    )
-    pairs = [[np.asarray(ravel_pytree(side)[0]) for side in pair] for pair in zip(here, on_cpu)]
+def relative_error(here: Any, on_cpu: Any) -> float:
+    """The larger of the relative errors of two (loss, gradient) pairs."""
+    sides = jax.device_get((here, on_cpu))
+    pairs = [[np.asarray(ravel_pytree(side)[0]) for side in pair] for pair in zip(*sides)]
     return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
+
+
+def difference(network: Network, learned: Learned, arrays: Sequence[np.ndarray]) -> float:
+    """The `relative_error` of one batch on this device, against the CPU's in float32."""
+    config = network.config
+    inputs = learned, *(array[: config.batch_size] for array in arrays)
+    exact = replace(network, config=replace(config, convolution="auto", precision="float32"))
+    on_cpu = loss_and_gradient(exact, *jax.device_put(inputs, jax.devices("cpu")[0]))
+    return relative_error(loss_and_gradient(network, *inputs), on_cpu)
 
 
 def _settings() -> list[tuple[str, str]]:
@@ -89,7 +93,7 @@ def _settings() -> list[tuple[str, str]]:
     return [DEFAULT_SETTING, *others, ("blocked", "tensorfloat32"), ("blocked", "bfloat16")]
 
 
-def _timed(case: Case, seeds: Sequence[int], rounds: int) -> Iterator[dict[str, Any]]:
+def _timed(case: Case, seeds: Sequence[int], rounds: int) -> Iterator[Row]:
     arrays, steps = case.arrays(), rounds * case.round_steps
     sizes = {"steps": steps, "batch_size": case.batch_size, "round_steps": case.round_steps}
     for count in seeds:
@@ -107,13 +111,11 @@ def _timed(case: Case, seeds: Sequence[int], rounds: int) -> Iterator[dict[str, 
                 "precision": precision,
                 "ms a seed-step": 1000 * seconds[1] / (steps * count),
                 "compile s": max(seconds[0] - seconds[1], 0),
-                "off the CPU's by": _difference(model, arrays),
+                "off the CPU's by": difference(model.network, model.runs[0].learned, arrays),
             }
 
 
-def bench(
-    seeds: Sequence[int] = (), rounds: int = 0, cases: Sequence[Case] = CASES
-) -> pd.DataFrame:
+def bench(seeds: Sequence[int] = (), rounds: int = 0, cases: Sequence[Case] = CASES) -> list[Row]:
     """Time `fit`. By default: 1 seed and 4 rounds on CPU; 1 and 10, and 20, on an accelerator."""
     on_cpu = jax.default_backend() == "cpu"
     seeds, rounds = seeds or ([1] if on_cpu else [1, 10]), rounds or (4 if on_cpu else 20)
@@ -122,21 +124,23 @@ def bench(
         for row in (row for case in cases for row in _timed(case, seeds, rounds)):
             rows.append(row | {"sound": row["off the CPU's by"] <= TOLERANCE})
             advance(1)
-    return pd.DataFrame(rows)
+    return rows
 
 
-def advice(table: pd.DataFrame) -> list[str]:
+def advice(rows: Sequence[Row]) -> list[str]:
     """For each case and count of seeds in what `bench` gave, the fastest setting that is sound."""
+
+    def is_default(row: Row) -> bool:
+        return (row["convolution"], row["precision"]) == DEFAULT_SETTING
+
+    def cost(row: Row) -> float:
+        return row["ms a seed-step"] * (WORTH_CHANGING if is_default(row) else 1)
+
     lines = []
-    for (case, seeds), rows in table.groupby(["case", "seeds"], sort=False):
-        is_default = rows[["convolution", "precision"]].apply(tuple, axis=1) == DEFAULT_SETTING
-        cost = (rows["ms a seed-step"] * np.where(is_default, WORTH_CHANGING, 1))[rows["sound"]]
-        if cost.empty:
-            lines.append(f"{case}, {seeds} seed(s): no setting agrees with the CPU.")
-            continue
-        best = rows.loc[cost.idxmin()]
-        setting = f'convolution="{best["convolution"]}", precision="{best["precision"]}"'
-        lines.append(
-            f"{case}, {seeds} seed(s): {setting}" + " (the default)" * bool(is_default[best.name])
-        )
+    for (case, seeds), tried in groupby(rows, itemgetter("case", "seeds")):
+        setting = "no setting agrees with the CPU."
+        if best := min(filter(itemgetter("sound"), tried), key=cost, default=None):
+            setting = f'convolution="{best["convolution"]}", precision="{best["precision"]}"'
+            setting += " (the default)" * is_default(best)
+        lines.append(f"{case}, {seeds} seed(s): {setting}")
     return lines

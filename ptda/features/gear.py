@@ -6,10 +6,8 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
-from scipy.interpolate import make_interp_spline
-from scipy.ndimage import median_filter
-from scipy.signal import welch
 
 from ptda.features.bands import EXAMPLE_SPAN
 from ptda.features.batching import batch_size
@@ -80,10 +78,10 @@ class GearFrontEnd:
         """
         signal = window.signal / np.maximum(np.abs(window.signal).max(0), 1e-30)
         size = min(4096, len(signal) // 4)
-        frequency, power = welch(signal, nperseg=size, axis=0)
+        frequency, power = scipy.signal.welch(signal, nperseg=size, axis=0)
         # The median drops the narrow tones, which move with the speed.
-        logs = median_filter(np.log(power + 1e-12 * power.max() + 1e-30) / 2, (5, 1))
-        areas = make_interp_spline(frequency, np.cumsum(logs, 0, dtype=float), 1)
+        logs = scipy.ndimage.median_filter(np.log(power + 1e-12 * power.max() + 1e-30) / 2, (5, 1))
+        areas = scipy.interpolate.make_interp_spline(frequency, np.cumsum(logs, 0, dtype=float), 1)
         edges = 0.44 * np.linspace(0.03, 1, self.span * self.max_order + 1) ** 2
         return np.diff(areas(edges), axis=0) / np.diff(edges * size)[:, None]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
-from scipy.signal import firwin, resample_poly
+import scipy  # Its parts are slow to import, and load on first use.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,10 @@ class Recording:
         if ratio == 1:
             return self
         down, up = ratio.as_integer_ratio()
-        taps = firwin(64 * max(up, down) + 1, 0.96 / max(up, down), window=("kaiser", 7.0))
-        signal = resample_poly(self.signal, up, down, window=taps, padtype="mean")
+        taps = scipy.signal.firwin(
+            64 * max(up, down) + 1, 0.96 / max(up, down), window=("kaiser", 7.0)
+        )
+        signal = scipy.signal.resample_poly(self.signal, up, down, window=taps, padtype="mean")
         places = np.arange(len(signal)) * (down / up)
         revolutions = np.interp(places, np.arange(len(self.signal)), self.revolutions)
         return replace(

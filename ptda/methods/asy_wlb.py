@@ -171,6 +171,7 @@ UNIUDAN = Method(
     refresh=_refresh_threshold,
     predict=partial(_predict, novelty=_by_discriminator),
     family="asy-wlb",
+    skips_padding=True,
 )
 PRINTED = replace(
     UNIUDAN,

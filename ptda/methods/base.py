@@ -218,6 +218,9 @@ class Method:
         kept_classes: from the memory, (classes,) weights for the test of whether a run has
             forgotten the source. It is for a method that drops absent classes on purpose.
         needs_source: False is for `adapt`. The batch's `source` is then empty.
+        skips_padding: True promises that `refresh` passes over the rows that `Survey.valid` and
+            `Survey.members` mark as padding. Data of nearly equal size then shares a compilation,
+            as it always does for a method with no `init` or `refresh`.
     """
 
     name: str
@@ -236,3 +239,4 @@ class Method:
     target_statistics: Callable[[Mapping[str, Array]], Array] | None = None
     kept_classes: Callable[[Memory], Array] | None = None
     needs_source: bool = True
+    skips_padding: bool = False

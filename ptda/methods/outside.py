@@ -85,6 +85,7 @@ PADA = Method(
     init=lambda sizes: {"class_weights": jnp.ones(sizes.classes)},
     refresh=_pada_weights,
     kept_classes=itemgetter("class_weights"),
+    skips_padding=True,
 )
 OVANET = Method(
     "ovanet",

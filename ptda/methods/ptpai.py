@@ -146,6 +146,7 @@ def variant(
         parts.coefficients,
         init=_init,
         refresh=partial(_refresh, weighted=weighted),
+        skips_padding=True,
     )
 
 
@@ -179,4 +180,5 @@ CWATN = Method(
     init=_init,
     refresh=_refresh,
     kept_classes=itemgetter("class_weights"),
+    skips_padding=True,
 )

@@ -48,6 +48,7 @@ SHOT = Method(
     init=lambda sizes: {"labels": jnp.full(sizes.targets, UNKNOWN)},
     refresh=_by_centroids,
     needs_source=False,
+    skips_padding=True,
 )
 BATCH_STATISTICS = Method(
     "batch-statistics", lambda batch: {"nothing": jnp.zeros(())}, needs_source=False

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from ptda.errors import InputError
 from ptda.networks.convolution import Algorithm, Padding, convolve
 from ptda.networks.initialisation import Limit, fan_in_limit, xavier_limit
-from ptda.networks.layers import NormPool, adaptive_max_pool, branch, dense, dropout, prelu
+from ptda.networks.layers import NormPool, adaptive_max_pool, dropout
+from ptda.networks.seeds import branch
 
 
 class Block(NamedTuple):
@@ -149,8 +151,8 @@ class Backbone(nn.Module):
         x = x.mean(1) if shape.cells is None else adaptive_max_pool(x, shape.cells).swapaxes(0, 1)
         x = x.reshape(-1, x.shape[-1]).T
 
-        hidden = self._activate(dense(shape.neck[0], "hidden")(x), "slope_hidden")
-        embedding = nn.relu(dense(shape.neck[1], "embedding")(dropout(hidden, seed)))
+        hidden = self._activate(nn.Dense(shape.neck[0], name="hidden")(x), "slope_hidden")
+        embedding = nn.relu(nn.Dense(shape.neck[1], name="embedding")(dropout(hidden, seed)))
         logits = self.classify(embedding, branch(seed, 0))
         return Features(hidden, onto_sphere(embedding) if shape.bounded else embedding, logits)
 
@@ -166,4 +168,4 @@ class Backbone(nn.Module):
     def _activate(self, x: Array, name: str) -> Array:
         if not self.architecture.prelu:
             return nn.relu(x)
-        return prelu(x, self.param(name, nn.initializers.constant(0.25), ()))
+        return jnp.where(x > 0, x, self.param(name, nn.initializers.constant(0.25), ()) * x)

@@ -1,27 +1,15 @@
-"""One-dimensional convolution as matrix products.
+"""One-dimensional convolution, in the way that suits the device."""
 
-Inside a compiled loop on CPU, XLA's own convolution is many times slower than a matrix product of
-the same size, above all in the backward pass. Arrays here are (channels, length, batch): a shift
-in length is then a slice of each row, and a whole layer is one product with a long inner loop.
-"""
-
-from functools import partial
 from typing import Literal
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from ptda.networks.layers import product
+from ptda.networks import cpu
+from ptda.networks.cpu.products import by_products
 
 Algorithm = Literal["auto", "blocked", "fourier", "native"]
 Padding = Literal["SAME", "VALID"]
-FEW_CHANNELS, BLOCK = 8, 8
-"""A layer on so few channels makes so many outputs at once, which fills the product's rows."""
-LARGE_OUTPUT = 1_000_000
-"""From so many values a layer is fenced off from its neighbours. XLA would otherwise fuse their
-work with its reshaping, into loops that it cannot vectorise."""
 
 
 def convolve(
@@ -38,118 +26,15 @@ def convolve(
         kernel: (width, in_channels, out_channels).
         stride: input positions between outputs.
         padding: "SAME" gives ceil(length / stride) outputs; "VALID" pads nothing.
-        algorithm: on CPU, "auto" takes whichever of "blocked" and "fourier" needs less arithmetic.
-            On an accelerator it takes "native".
+        algorithm: "auto" is matrix products on a CPU, and "native" on an accelerator.
 
     Returns:
         (out_channels, outputs, batch).
     """
-    channels, length, batch = x.shape
-    width, _, features = kernel.shape
-    ((left, right),) = jax.lax.padtype_to_pads((length,), (width,), (stride,), padding)
-    outputs = int((length + left + right - width) // stride + 1)
-
-    def by(name: str, x: Array, kernel: Array) -> Array:
-        if name == "native":
-            layouts = "CHN", "HIO", "CHN"
-            return jax.lax.conv_general_dilated(
-                x, kernel, (stride,), padding, dimension_numbers=layouts
-            )
-        products = {"blocked": _blocked, "fourier": _fourier}[name]
-        large = features * outputs * batch >= LARGE_OUTPUT
-        fence = jax.lax.optimization_barrier if large else jnp.asarray
-        return fence(products(fence(x), kernel, stride, int(left), outputs))
-
-    if not isinstance(batch, int):  # An export's batch is symbolic, and its size decides nothing.
-        return by("native", x, kernel)
-    if algorithm != "auto":
-        return by(algorithm, x, kernel)
-    direct = outputs * width * channels * features
-    period = (length + width // 2) / stride
-    transforms = period * (length * channels + outputs * features)
-    mixing = 2 * period * stride * channels * features
-    on_cpu = "fourier" if transforms + mixing < direct else "blocked"
-    return jax.lax.platform_dependent(
-        x, kernel, cpu=partial(by, on_cpu), default=partial(by, "native")
-    )
-
-
-def _pad_length(x: Array, before: int, total: int, axis: int = 0) -> Array:
-    """Put `before` zeros in front, then pad or cut the axis to `total`."""
-    edges = [(0, 0, 0)] * x.ndim
-    edges[axis] = before, total - before - x.shape[axis], 0
-    return jax.lax.pad(x, jnp.zeros((), x.dtype), edges)
-
-
-def _blocked(x: Array, kernel: Array, stride: int, left: int, outputs: int) -> Array:
-    """Multiply the kernel by the input's patches."""
-    channels, _, batch = x.shape
-    width, _, features = kernel.shape
-    if channels <= FEW_CHANNELS:
-        return _banded(x.T, kernel, stride, left, outputs)
-    neighbours = -(-width // stride)
-    padded = _pad_length(x, left, (outputs + neighbours - 1) * stride, axis=1)
-    folded = padded.reshape(channels, -1, stride, batch).transpose(2, 0, 1, 3)
-    folded = folded.reshape(stride * channels, -1)
-    patches = [
-        folded[: (width - i * stride) * channels, i * batch : (i + outputs) * batch]
-        for i in range(neighbours)
-    ]
-    taps = kernel.reshape(-1, features).T
-    return product(taps, jnp.concatenate(patches)).reshape(features, outputs, batch)
-
-
-def _banded(x: Array, kernel: Array, stride: int, left: int, outputs: int) -> Array:
-    """For (batch, length, channels) `x`: several outputs at a time, by a band of shifted kernels.
-
-    This is for a first layer. Its inputs come with the batch first, and the product turns them.
-    """
-    batch, _, channels = x.shape
-    width, _, features = kernel.shape
-    block = max(1, min(BLOCK, outputs))
-    hop, blocks = block * stride, -(-outputs // block)
-    span = width + hop - stride
-    neighbours = -(-span // hop)
-    padded = _pad_length(
-        x.reshape(batch, -1), left * channels, (blocks + neighbours - 1) * hop * channels, axis=1
-    )
-    folded = padded.reshape(batch, -1, hop * channels).swapaxes(0, 1)
-    patches = jnp.concatenate(
-        [folded[i : i + blocks, :, : (span - i * hop) * channels] for i in range(neighbours)], 2
-    )
-    taps, step = kernel.reshape(-1, features).T, stride * channels
-    banded = jnp.concatenate(
-        [jnp.pad(taps, ((0, 0), (i * step, (block - 1 - i) * step))) for i in range(block)]
-    )
-    result = product(banded, patches.reshape(blocks * batch, -1).T)
-    result = result.reshape(block, features, blocks, batch).transpose(1, 2, 0, 3)
-    return result.reshape(features, -1, batch)[:, :outputs]
-
-
-def _fourier(x: Array, kernel: Array, stride: int, left: int, outputs: int) -> Array:
-    """Use the convolution theorem, with the real DFT itself written as a matrix."""
-    channels, length, batch = x.shape
-    features = kernel.shape[-1]
-    rows = -(-length // stride)
-    lead = -(-left // stride)
-    extra = lead * stride - left
-    taps = -(-(len(kernel) + extra) // stride)
-    x = _pad_length(x.swapaxes(0, 1), 0, rows * stride).reshape(rows, -1)
-    kernel = _pad_length(kernel, extra, taps * stride).reshape(taps, -1)
-
-    # Half-integer frequencies pair up exactly (no DC or Nyquist term). The period is long
-    # enough that whatever wraps round meets only padding.
-    bins = -(-max(rows + lead, outputs + taps - 1 - lead) // 2)
-    frequency = np.pi * (np.arange(bins) + 0.5) / bins
-
-    def basis(positions: np.ndarray) -> np.ndarray:
-        angle = np.outer(frequency, positions)
-        return np.stack([np.cos(angle), np.sin(angle)], axis=1).astype(x.dtype)
-
-    spectrum = (basis(np.arange(rows)).reshape(-1, rows) @ x).reshape(bins, -1, batch)
-    response = basis(np.arange(taps) - lead).reshape(-1, taps) @ kernel
-    cos, sin = jnp.unstack(response.reshape(bins, 2, stride * channels, features), axis=1)
-    mixing = jnp.concatenate([jnp.concatenate([cos, -sin], 2), jnp.concatenate([sin, cos], 2)], 1)
-    mixed = jnp.einsum("fio,fib->fob", mixing, spectrum).reshape(2 * bins, -1)
-    inverse = basis(np.arange(outputs)).reshape(-1, outputs).T / bins
-    return (inverse @ mixed).reshape(outputs, features, batch).swapaxes(0, 1)
+    exported = not isinstance(x.shape[-1], int)  # Its batch is symbolic, and it may run anywhere.
+    if exported or algorithm == "native" or (algorithm == "auto" and not cpu.uses("products")):
+        layouts = "CHN", "HIO", "CHN"
+        return jax.lax.conv_general_dilated(
+            x, kernel, (stride,), padding, dimension_numbers=layouts
+        )
+    return by_products(x, kernel, stride, padding, algorithm)

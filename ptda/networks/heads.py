@@ -8,7 +8,8 @@ import jax
 from jax import Array
 
 from ptda.errors import InputError
-from ptda.networks.layers import branch, dense, dropout
+from ptda.networks.layers import dropout
+from ptda.networks.seeds import branch
 
 
 class Perceptron(nn.Module):
@@ -21,7 +22,7 @@ class Perceptron(nn.Module):
     def __call__(self, x: Array, seed: Array | None = None) -> Array:
         """A `seed` turns dropout on."""
         for number, width in enumerate(self.hidden):
-            x = dropout(nn.relu(dense(width, f"dense_{number}")(x)), branch(seed, number))
+            x = dropout(nn.relu(nn.Dense(width, name=f"dense_{number}")(x)), branch(seed, number))
         return nn.Dense(self.outputs, name="output")(x)
 
 

@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from jax import Array
 
+from ptda.networks.cpu.operations import fence
+
 Limit = Callable[[int, int], float]
 """From a kernel's fan in and fan out to the a of its draw from U(-a, a)."""
 
@@ -36,7 +38,7 @@ def draw_kernels(
     ]
     order = sorted(range(len(leaves)), key=lambda i: leaves[i][0][0].key != "backbone")
     sizes = [leaves[i][1].size * is_kernel[i] for i in order]
-    draws = jax.lax.optimization_barrier(jax.random.uniform(key, (sum(sizes),), minval=-1))
+    draws = fence(jax.random.uniform(key, (sum(sizes),), minval=-1))
     values = [leaf for _, leaf in leaves]
     for i, size, end in zip(order, sizes, np.cumsum(sizes)):
         if size:

@@ -12,7 +12,7 @@ from jax import Array
 from ptda.errors import InputError
 from ptda.networks.backbone import ARCHITECTURES, Backbone, Features, Hook
 from ptda.networks.convolution import Algorithm
-from ptda.networks.fast_conv import fast_convolutions
+from ptda.networks.cpu.patching import fast_convolutions
 from ptda.networks.initialisation import xavier_limit
 from ptda.networks.resnet import ResNet
 

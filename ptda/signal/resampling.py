@@ -12,9 +12,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
 from jax.typing import ArrayLike
-from scipy.signal import firwin2
 
 from ptda.errors import InputError
 
@@ -32,7 +32,9 @@ def _low_pass() -> np.ndarray:
     passed = np.linspace(0, 0.45, 46)
     gains = np.r_[np.sinc(passed / FINE) ** -4, 0, 0]
     points, window = np.r_[passed, 0.451, FINE / 2], ("kaiser", 8.5)
-    taps = firwin2(2 * REACH * FINE + 1, points, gains, nfreqs=8193, window=window, fs=FINE)
+    taps = scipy.signal.firwin2(
+        2 * REACH * FINE + 1, points, gains, nfreqs=8193, window=window, fs=FINE
+    )
     return (taps / taps.sum()).astype(np.float32)
 
 

@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
 from jax.typing import ArrayLike
-from scipy.signal import butter, get_window, sosfreqz
 
 from ptda.signal.resampling import power_of_two
 
@@ -20,7 +20,7 @@ def widened(signal: ArrayLike) -> Array:
 
 
 def _hann(length: int, rank: int) -> np.ndarray:
-    return get_window("hann", length).astype(np.float32).reshape(-1, *[1] * (rank - 1))
+    return scipy.signal.get_window("hann", length).astype(np.float32).reshape(-1, *[1] * (rank - 1))
 
 
 def order_spectrum(resampled: Array) -> Array:
@@ -56,7 +56,7 @@ def rectified_envelope_spectrum(
     max_order: float = 30.0,
     bins: int = 1000,
 ) -> Array:
-    """PTPAI's input: band-pass, rectify, standardise, and take |rFFT| / sqrt(n) over orders.
+    """PTPAI's input: band-pass, rectify, standardise, and take `|rFFT| / sqrt(n)` over orders.
 
     Args:
         signal: (n,) at steady speed.
@@ -70,8 +70,8 @@ def rectified_envelope_spectrum(
         (bins,).
     """
     signal, length = widened(signal), len(signal)
-    sections = butter(5, band_hz, "bandpass", fs=sample_rate, output="sos")
-    response = sosfreqz(sections, np.fft.rfftfreq(2 * length), fs=1)[1]
+    sections = scipy.signal.butter(5, band_hz, "bandpass", fs=sample_rate, output="sos")
+    response = scipy.signal.sosfreqz(sections, np.fft.rfftfreq(2 * length), fs=1)[1]
     filtered = jnp.fft.irfft(jnp.fft.rfft(signal - signal.mean(), 2 * length) * response)
     envelope = jnp.abs(filtered[:length])
     envelope = (envelope - envelope.mean()) / jnp.maximum(envelope.std(), 1e-30)

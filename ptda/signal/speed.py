@@ -1,9 +1,7 @@
 """The true speed of a steady shaft, from its harmonics in the vibration."""
 
 import numpy as np
-from scipy.fft import next_fast_len
-from scipy.ndimage import median_filter
-from scipy.signal import butter, sosfilt, welch
+import scipy
 
 REACH = 0.09
 """How far from nominal the true speed is sought."""
@@ -12,14 +10,18 @@ REACH = 0.09
 def _prominence(x: np.ndarray, samples_per_rev: float, orders: np.ndarray) -> np.ndarray:
     """log10 of the power at `orders` over the running median of the spectrum."""
     size = min(len(x), int(64 * samples_per_rev))
-    order, power = welch(x, samples_per_rev, nperseg=size, nfft=next_fast_len(4 * size))
+    order, power = scipy.signal.welch(
+        x, samples_per_rev, nperseg=size, nfft=scipy.fft.next_fast_len(4 * size)
+    )
     order, power = order[order < 16], power[order < 16] + 1e-12 * power.max() + 1e-300
-    heights = np.log10(power / median_filter(power, 257, mode="mirror"))
+    heights = np.log10(power / scipy.ndimage.median_filter(power, 257, mode="mirror"))
     return np.interp(orders, order, heights, right=0)
 
 
 def _envelope(x: np.ndarray) -> np.ndarray:
-    return np.abs(sosfilt(butter(4, 0.1, "highpass", output="sos"), x - x.mean()))
+    return np.abs(
+        scipy.signal.sosfilt(scipy.signal.butter(4, 0.1, "highpass", output="sos"), x - x.mean())
+    )
 
 
 def refine_rpm(signal: np.ndarray, sample_rate: float, rpm: float) -> float | None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
 from jax.typing import ArrayLike
-from scipy.signal import butter, sosfreqz
 
 from ptda.signal.bearing import Orders
 from ptda.signal.spectra import widened
@@ -68,8 +68,8 @@ def pulse_train(
     )
     shape = jnp.sin(jnp.pi * jnp.minimum(cycles % 1 / reading.duty, 1)) ** 2
     fine = jnp.fft.rfft(strengths[cycles.astype(int)] * shape)[: length // 2 + 1]
-    sections = butter(2, reading.band, "bandpass", fs=1, output="sos")
-    response = sosfreqz(sections, np.fft.rfftfreq(length), fs=1)[1]
+    sections = scipy.signal.butter(2, reading.band, "bandpass", fs=1, output="sos")
+    response = scipy.signal.sosfreqz(sections, np.fft.rfftfreq(length), fs=1)[1]
     pulses = jnp.fft.irfft(fine * response, length) / OVERSAMPLING
 
     if reading.scale != "raw":

@@ -9,12 +9,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
-import pandas as pd
 
 from ptda.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PathLike = str | os.PathLike[str]
 
@@ -88,7 +90,7 @@ def read_json(path: Path, newest: int, remedy: str, needs: Iterable[str] = ()) -
     return content
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: "pd.DataFrame") -> bytes:
     """A CSV file in which no text can be taken for a spreadsheet formula."""
 
     def inert(cell: Any) -> Any:

@@ -11,12 +11,9 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 from ptda.compilations import reuse_compilations
-from ptda.training.config import Config
+from ptda.networks.cpu.compiler import compiler_options
 from ptda.training.state import Network, Problem, State
 from ptda.training.step import initialise, refresh, train_steps
-
-LIGHT_BACKBONES = "compact", "asy-wlb-small"
-"""On CPU, a run of these takes less time than compiling it."""
 
 
 def in_float32(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,19 +49,6 @@ def _spread(function: Callable[..., Any], mesh: Mesh, lanes: int) -> Callable[..
         return mapped(shared, *arguments)
 
     return everywhere
-
-
-def _compiler_options(config: Config, mesh: Mesh, in_steps: bool) -> dict[str, Any]:
-    """On CPU a light backbone is compiled quickly, and any other for speed."""
-    if mesh.devices.flat[0].platform != "cpu":
-        return {}
-    if config.backbone not in LIGHT_BACKBONES:
-        # This pass would remove the convolutions' fences before they had kept anything apart.
-        return {"xla_disable_hlo_passes": "cse_barrier_expander"}
-    options: dict[str, Any] = {} if in_steps else {"xla_backend_optimization_level": 2}
-    if jax.__version_info__ < (0, 11):  # Later versions lack the older code generator.
-        options["xla_cpu_use_fusion_emitters"] = False
-    return options
 
 
 class Programs(NamedTuple):
@@ -136,7 +120,7 @@ def programs(network: Network, mesh: Mesh, lanes: int) -> Programs:
         return jax.jit(
             _spread(function, mesh, lanes),
             out_shardings=NamedSharding(mesh, P("runs")),
-            compiler_options=_compiler_options(network.config, mesh, in_steps=function is steps),
+            compiler_options=compiler_options(network.config.backbone, in_steps=function is steps),
             **options,
         )
 

@@ -18,6 +18,7 @@ from ptda.progress import Advance
 from ptda.storage import checkpoint
 from ptda.training import resuming
 from ptda.training.config import Config
+from ptda.training.padding import padded
 from ptda.training.programs import programs
 from ptda.training.state import Learned, Network, Problem, State
 from ptda.training.step import METRIC, ON_SOURCE
@@ -130,29 +131,23 @@ def run_all(
         report: called after each round of each run, with the run's place and its `_metrics`.
         batch_devices: how many devices share each run's batch.
     """
-    placement, rounds = (
-        _Placement(network, pool, len(seeds), lanes, batch_devices),
-        network.config.rounds,
-    )
-    run, width, place, shared = (
-        placement.programs,
-        placement.width,
-        placement.by_run,
-        placement.shared(pool),
-    )
     folders = (
         resuming.run_folders(checkpoints, network, pool, problems, seeds) if checkpoints else []
     )
+    pool, problems = padded(network.method, pool, problems)
+    placement = _Placement(network, pool, len(seeds), lanes, batch_devices)
+    run, width, place = placement.programs, placement.width, placement.by_run
+    shared, rounds = placement.shared(pool), network.config.rounds
     reached = [checkpoint.rounds_done(folder) for folder in folders] or [0] * len(seeds)
 
     for members in _groups(reached, width):
-        padded, done = np.resize(members, width), reached[members[0]]
-        problem, seed = place(resuming.stack([(problems[i], np.uint32(seeds[i])) for i in padded]))
+        filled, done = np.resize(members, width), reached[members[0]]
+        problem, seed = place(resuming.stack([(problems[i], np.uint32(seeds[i])) for i in filled]))
         state = run.start(shared, problem, seed)
         history: resuming.History = []
         if done:
             terms = run.term_shapes(shared, problem, state)
-            state, history = resuming.resume([folders[i] for i in padded], state, terms)
+            state, history = resuming.resume([folders[i] for i in filled], state, terms)
             state = place(state)
         advance(len(members) * done / rounds)
 

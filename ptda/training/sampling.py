@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ptda.networks.cpu.operations import fence
 from ptda.training.state import Network, Problem
 
 KEY_WORDS, DROPOUT_SEEDS, FLOAT_BITS = 2, 3, 24
@@ -43,7 +44,7 @@ def randomness(run_key: Array, step: Array, batch_size: int) -> tuple[Array, Arr
     """
     key = jax.random.fold_in(jax.random.wrap_key_data(run_key), step)
     words = jax.random.bits(key, (KEY_WORDS + DROPOUT_SEEDS + 2 * batch_size,), "uint32")
-    words = jax.lax.optimization_barrier(words)
+    words = fence(words)
     key_words, seeds, draws = jnp.split(words, [KEY_WORDS, KEY_WORDS + DROPOUT_SEEDS])
     uniform = (draws.reshape(2, -1) >> 32 - FLOAT_BITS).astype(jnp.float32) / 2**FLOAT_BITS
     return jax.random.wrap_key_data(key_words, impl="threefry2x32"), seeds, uniform[0], uniform[1]

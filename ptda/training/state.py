@@ -15,7 +15,7 @@ from ptda.methods.base import ABSENT, UNKNOWN, ApplyHead, Embed, Memory, Method,
 from ptda.networks.backbone import Features, Hook
 from ptda.networks.heads import Perceptron, apply_own_head, own_head_weights
 from ptda.networks.initialisation import draw_kernels, xavier_limit
-from ptda.networks.layers import branch
+from ptda.networks.seeds import branch
 from ptda.networks.trunks import OWN, Trunk, Widths, make_trunk
 from ptda.training.config import Config
 

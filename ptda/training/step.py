@@ -165,8 +165,6 @@ def train_step(
         return jnp.asarray(sum(terms.values())), (terms | metrics, after)
 
     (value, (logged, after)), gradient = jax.value_and_grad(loss, has_aux=True)(learned.params)
-    # A rate that waits for the whole backward pass lets XLA update the weights in place.
-    progress_after = progress + 0 * sum(leaf.ravel()[0] for leaf in jax.tree.leaves(gradient))
     # Optimisers that search along a line, or watch for a plateau, ask for the loss as well.
     updates, moments = optimizer(config).update(
         gradient,
@@ -175,7 +173,7 @@ def train_step(
         value=value,
         grad=gradient,
         value_fn=lambda params: loss(params)[0],
-        **({} if config.optimizer else {"progress": progress_after}),
+        **({} if config.optimizer else {"progress": progress}),
     )
     params = optax.apply_updates(learned.params, updates)
     return State(after._replace(params=params), moments, state.key), logged

@@ -6,14 +6,20 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from ptda.networks import layers
+from ptda.networks import cpu, layers
 from ptda.networks.backbone import ARCHITECTURES, Backbone
 from ptda.networks.convolution import convolve
-from ptda.networks.fast_conv import fast_convolutions
+from ptda.networks.cpu.patching import fast_convolutions
 from ptda.networks.initialisation import draw_kernels, fan_in_limit, xavier_limit
+from ptda.networks.seeds import branch
 from tests.helpers import assert_same
 
 rng = np.random.default_rng(0)
+
+
+@pytest.fixture(params=["cpu", "accelerator"])
+def on_each_device(request, monkeypatch):
+    monkeypatch.setattr(cpu, "uses", lambda aid: request.param == "cpu")
 
 
 def with_gradients(function, *arguments):
@@ -64,19 +70,10 @@ def test_pooling_first_equals_flax_batch_norm_then_pooling():
     assert_same(with_gradients(ours, *arrays), with_gradients(theirs, *arrays), 1e-4)
 
 
-def test_hand_written_gradients_equal_autodiffs():
-    x, kernel = rng.normal(size=(5, 7)), rng.normal(size=(7, 3))
-    pairs = [
-        (layers.product, jnp.matmul, kernel),
-        (layers.prelu, nn.leaky_relu, np.float32(-0.3)),
-    ]
-    for ours, plain, second in pairs:
-        assert_same(with_gradients(ours, x, second), with_gradients(plain, x, second), 1e-5)
-
-
+@pytest.mark.usefixtures("on_each_device")
 def test_dropout_is_fair_and_independent():
     ones, seed = jnp.ones((200, 200)), jnp.uint32(7)
-    first, second = (np.ravel(layers.dropout(ones, layers.branch(seed, n))) for n in (0, 1))
+    first, second = (np.ravel(layers.dropout(ones, branch(seed, n))) for n in (0, 1))
     assert set(first) == {0, 2} and first.mean() == pytest.approx(1, abs=0.02)
     assert (
         np.abs(np.corrcoef([first, second, np.roll(first, 1), np.roll(first, 200)])[0, 1:]).max()

@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from ptda.networks import cpu
 from ptda.networks.convolution import Algorithm, convolve
 
 
@@ -37,7 +38,7 @@ def _convolution(
 
 def fast_convolutions(algorithm: Algorithm) -> AbstractContextManager[None]:
     """Within this context `nn.Conv` uses the algorithm."""
-    if algorithm == "native":
+    if algorithm == "native" or (algorithm == "auto" and not cpu.uses("patching")):
         return nullcontext()
 
     def intercept(call: Callable[..., Any], arguments: Any, options: Any, context: Any) -> Any:
