@@ -1,8 +1,9 @@
-"""Writes results.md from results.md.in and the files in results/.
+"""Writes results.md and performance.md from their .md.in files and the files in results/.
 
 Given a folder such as `runs`, it first copies each result that the page uses from there.
 """
 
+import json
 import shutil
 import sys
 from functools import cache
@@ -182,15 +183,28 @@ def labelled() -> str:
     return tables.markdown(pd.DataFrame(counts).groupby(found["method"]).sum().reset_index())
 
 
+def steps() -> str:
+    rows = []
+    for name, instructions in ("steps", "AVX-512"), ("steps-avx2", "AVX2"):
+        timed = json.loads((RESULTS / "speed" / f"{name}.json").read_text())
+        for method in "ptpai", "asy-wlb":
+            ms = timed[method]["ms"]
+            ours, theirs = ms["ptda, 1 seed(s)"], [ms["PyTorch eager"], ms["PyTorch compiled"]]
+            times = [f"{each:.0f}" for each in (ours, *theirs)]
+            rows.append([method, instructions, *times, f"{min(theirs) / ours:.1f}"])
+    columns = "method", "instructions", "ptda, ms", "eager, ms", "compiled, ms", "times as fast"
+    return tables.markdown(pd.DataFrame(rows, columns=columns))
+
+
 def stored(name: str) -> pd.DataFrame:
     return pd.read_csv(RESULTS / name)
 
 
-def page() -> str:
+def page(name: str) -> str:
     functions = [pick, mean, pivot, shifts, gaps, gains, by_pair, stretching, overall]
-    functions += [verdicts, near_whole, worse, misleading, labelled, stored]
+    functions += [verdicts, near_whole, worse, misleading, labelled, stored, steps]
     helpers = {function.__name__: function for function in functions} | {"table": tables.markdown}
-    source = (DOCS / "results.md.in").read_text(encoding="utf-8")
+    source = (DOCS / f"{name}.md.in").read_text(encoding="utf-8")
     return jinja2.Template(source, keep_trailing_newline=True).render(helpers)
 
 
@@ -199,4 +213,5 @@ if __name__ == "__main__":
         for kept in RESULTS.rglob("*.*"):
             if (newer := runs / kept.relative_to(RESULTS)).exists():
                 shutil.copy(newer, kept)
-    (DOCS / "results.md").write_text(page(), encoding="utf-8")
+    for name in "results", "performance":
+        (DOCS / f"{name}.md").write_text(page(name), encoding="utf-8")

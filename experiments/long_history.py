@@ -42,7 +42,8 @@ def a_round(folder: Path, day: int, label: str = "") -> Path:
     return folder / f"{day}.csv"
 
 
-def main(recordings: int = 10_000) -> None:
+def main(out: Path = Path("runs/speed/history.csv"), recordings: int = 10_000) -> None:
+    figures = {}
     with tempfile.TemporaryDirectory() as name:
         folder, days = Path(name), recordings // SENSORS
         first, result = a_round(folder, 1), folder / "result"
@@ -51,7 +52,7 @@ def main(recordings: int = 10_000) -> None:
         table = ptda.diagnose(first, None, "6205")
         alone = seconds(ptda.diagnose, first, None, "6205")
         learned = seconds(ptda.diagnose, folder / "both.csv", None, "6205")
-        print(f"A baseline adds {(learned - alone) / SENSORS:.2f} s a sensor")
+        figures["what a baseline adds for each sensor"] = f"{(learned - alone) / SENSORS:.2f} s"
 
         # The history is one round's verdicts, under each day's date.
         ptda.diagnose(folder / "both.csv", result, "6205")
@@ -60,17 +61,19 @@ def main(recordings: int = 10_000) -> None:
             for when in (FIRST_DAY + timedelta(day) for day in range(2, days + 1)):
                 history.add([each._replace(row=replace(each.row, when=when)) for each in judged])
             history.commit()
-        for day in days + 1, days + 2:
-            command = [sys.executable, "-m", "ptda", "update", result, a_round(folder, day)]
-            took = seconds(subprocess.check_output, command)
-            print(f"Adding {SENSORS} recordings to {SENSORS * (day - 1):,}: {took:.1f} s")
+        command = [sys.executable, "-m", "ptda", "update", result, a_round(folder, days + 1)]
+        took = seconds(subprocess.check_output, command)
+        figures[f"`ptda update`, adding {SENSORS} recordings to {recordings:,}"] = f"{took:.1f} s"
         for file in NAME, "report.html":
-            print(f"{file}: {(result / file).stat().st_size / 1e6:.0f} MB")
+            figures[f"its `{file}`"] = f"{(result / file).stat().st_size / 1e6:.0f} MB"
 
     for count in 60, 600:
         rows = [table[:1].assign(sensor=str(n), time=t) for n in range(count) for t in range(10)]
         took = seconds(ptda.trends, pd.concat(rows))
-        print(f"Trends of {count} sensors of one machine, all in alarm: {took:.1f} s")
+        figures[f"`trends` of {count} sensors of one machine, all in alarm"] = f"{took:.1f} s"
+    out.parent.mkdir(parents=True, exist_ok=True)
+    pd.DataFrame(figures.items(), columns=["job", "takes"]).to_csv(out, index=False)
+    print(out.read_text())
 
 
 if __name__ == "__main__":

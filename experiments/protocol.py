@@ -1,7 +1,10 @@
-"""Which tasks are for development, and which are run once the settings are frozen."""
+"""What the experiments share: which tasks are for development, and some variants to compare."""
 
 from dataclasses import replace
 from typing import Any
+
+import flax.linen as nn
+import jax
 
 import ptda
 from ptda.benchmark.shifts.pairs import PAIRS
@@ -31,3 +34,15 @@ def at_full_strength(name: str, **parts: Any) -> ptda.Method:
     """
     coefficients = {**DEFAULT_PTPAI.coefficients, "reversal": 1.0}
     return variant(name, replace(DEFAULT_PTPAI, coefficients=coefficients), **parts)
+
+
+class OwnNetwork(nn.Module):
+    """A backbone as a user would write it, from Flax's own layers."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        for channels in 16, 32:
+            x = nn.Conv(channels, (5,), strides=2)(x)
+            x = nn.relu(nn.BatchNorm(not train, momentum=0.9)(x))
+        x = nn.Dropout(0.2, deterministic=not train)(x.reshape(len(x), -1))
+        return nn.relu(nn.Dense(64)(x))

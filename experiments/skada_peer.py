@@ -54,9 +54,6 @@ def dann(module: nn.Module, **training) -> DANN:
 PEERS = {
     "skada Deep CORAL": lambda module, **training: DeepCoral(module, "embedding", **training),
     "skada DANN": dann,
-    "skada DANN as shipped": lambda module, **training: DANN(
-        module, "embedding", num_features=SHAPE.neck[1], **training
-    ),
 }
 
 

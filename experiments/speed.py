@@ -1,21 +1,21 @@
 """Times ptda against its PyTorch twin, in turn in one run. It needs the `bench` extra.
 
-On a GPU, set XLA_PYTHON_CLIENT_PREALLOCATE=false so that both fit, and pass `--seeds 10`.
+`--avx2` holds both sides to the instructions of an older processor. For a GPU, see accelerator.py.
 """
 
 import json
 import os
-import platform
 import statistics
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
-import typer
 from torch_twin import AsyWlb, Ptpai, Twin
 
 import ptda
@@ -27,7 +27,17 @@ from ptda.storage.files import versions
 
 TWINS = {"ptpai": Ptpai, "asy-wlb": AsyWlb}
 CASES = {case.method: case for case in timing.CASES if case.recipe == "paper"}
+AVX2_ONLY = {
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    # Kernels that were compiled for other instructions would be reused, and crash.
+    "TORCHINDUCTOR_CACHE_DIR": str(Path("runs/speed/torch-avx2").absolute()),
+}
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+torch.backends.cudnn.benchmark = True
+torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
 
 
 def seconds(function: Callable[[], object]) -> float:
@@ -103,19 +113,20 @@ def step_flops(name: str) -> float:
     return 4.0 * size * total
 
 
-def compare(name: str, seeds: int, epochs: int, repeats: int, compiled: bool) -> dict[str, object]:
+def compare(name: str, seeds: Sequence[int], epochs: int, repeats: int, compiled: bool) -> dict:
+    """Milliseconds for one step of one seed, on each side. PyTorch trains one seed at a time."""
     case = CASES[name]
     steps, data = epochs * case.round_steps, case.arrays()
 
-    def ours() -> ptda.Model:
+    def ours(count: int) -> ptda.Model:
         round_steps = min(steps, ROUND_EPOCHS[name] * case.round_steps)
-        return ptda.fit(name, *data, seeds, recipe="paper", steps=steps, round_steps=round_steps)
+        return ptda.fit(name, *data, count, recipe="paper", steps=steps, round_steps=round_steps)
 
     square, product = jnp.ones((1024, 1024)), jax.jit(jnp.matmul)
     # Each entry is a function, and how many steps or products it makes.
     entries = {
         "matrix product": (lambda: [product(square, square) for _ in range(20)], 20),
-        "ptda": (ours, steps * seeds),
+        **{f"ptda, {count} seed(s)": (partial(ours, count), steps * count) for count in seeds},
         "PyTorch eager": (torch_run(name, steps, None), steps),
     }
     if compiled:
@@ -135,19 +146,18 @@ def compare(name: str, seeds: int, epochs: int, repeats: int, compiled: bool) ->
 
 
 def main(
-    out: Path = Path("runs/speed.json"),
-    seeds: int = 1,
-    epochs: int = 50 if DEVICE == "cuda" else 3,
+    out: Path = Path("runs/speed/steps.json"),
+    epochs: int = 3,
     repeats: int = 3,
     compiled: bool = True,
+    avx2: bool = False,
 ) -> None:
-    torch.backends.cudnn.benchmark = True
-    torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
+    if avx2 and not AVX2_ONLY.items() <= os.environ.items():  # The libraries read these on loading.
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)
     results = {
-        "device": f"{jax.devices()[0].device_kind}, {platform.machine()}, {os.cpu_count()} cores",
+        "device": f"{jax.devices()[0].device_kind}, {len(os.sched_getaffinity(0))} core(s)",
         "versions": versions() | {"torch": torch.__version__},
-        "seeds": seeds,
-        **{name: compare(name, seeds, epochs, repeats, compiled) for name in CASES},
+        **{name: compare(name, [1], epochs, repeats, compiled) for name in CASES},
     }
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(json.dumps(results, indent=1) + "\n")
@@ -155,4 +165,6 @@ def main(
 
 
 if __name__ == "__main__":
+    import typer  # accelerator.py imports this file, and must run without it.
+
     typer.run(main)

@@ -4,6 +4,7 @@ import itertools
 import resource
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import typer
@@ -22,13 +23,16 @@ def batches(gain: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield marks + rng.random((BATCH, LENGTH, CHANNELS), np.float32), labels
 
 
-def main(gigabytes: float = 10.0) -> None:
+def main(out: Path = Path("runs/speed/stream.csv"), gigabytes: float = 10.0) -> None:
     steps, began = int(gigabytes * 1e9 / (2 * BATCH * LENGTH * CHANNELS * 4)) + 1, time.monotonic()
     target = (x for x, _ in batches(0.8))
     model = ptda.fit_stream("ptpai", batches(1.0), target, CLASSES, steps=steps)
     ((x, y),) = itertools.islice(batches(0.8), 1)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"{gigabytes:g} GB in {steps} steps: {time.monotonic() - began:.0f} s, {peak:.2f} GB")
+    took = f"{time.monotonic() - began:.0f} s and {peak:.2f} GB of memory"
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(f"job,takes\n`fit_stream` on {gigabytes:g} GB,{took}\n")
+    print(out.read_text())
     print(f"Accuracy: {(model.predict(x) == y).mean():.3f}")
 
 

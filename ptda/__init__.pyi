@@ -1,3 +1,6 @@
+from . import losses as losses
+from . import methods as methods
+from . import signal as signal
 from .benchmark.metrics import scores as scores
 from .benchmark.preparation import Preparation as Preparation
 from .benchmark.runs import Run as Run

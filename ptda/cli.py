@@ -103,14 +103,18 @@ def demo(
     out: Annotated[Path | None, typer.Option(help="By default a new ptda-demo folder.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Diagnose two simulated machines that degrade over time. Needs no network."""
+    """Diagnose two simulated machines, then run both papers' methods. Needs no network."""
     reuse_compilations()
-    from ptda import commands
+    from ptda.demo import diagnosis, study
 
     names = (Path("ptda-demo" + (f"-{n}" if n > 1 else "")) for n in itertools.count(1))
     out = out or next(name for name in names if not name.exists())
     print("Simulated: the pump's drive-end bearing wears, and the fan gathers dirt.", flush=True)
-    _show(commands.demo(out, overwrite=overwrite), out)
+    print(diagnosis(out, overwrite).text(with_reasons=False))
+    print("\nPTPAI and ASY-WLB beside no adaptation, in mean recall over 3 seeds:", flush=True)
+    recalls, report = study(out / "study")
+    print(recalls.round(2).rename_axis(index=None, columns=None).to_string())
+    print(f"\nOpen the two reports:\n  diagnosis: {out / 'report.html'}\n  methods:   {report}")
 
 
 @app.command()
@@ -324,12 +328,13 @@ def bench(
 ) -> None:
     """Time training on this device, check it against the CPU, and name the best settings."""
     import jax
+    import pandas as pd
 
     from ptda.benchmark import timing
 
     print(f"{jax.local_device_count()} x {jax.devices()[0].device_kind}, JAX {jax.__version__}")
     table = timing.bench(seeds or (), rounds)
-    print(table.to_string(index=False, float_format="{:.3g}".format))
+    print(pd.DataFrame(table).to_string(index=False, float_format="{:.3g}".format))
     print("The fastest settings that agree with the CPU:", *timing.advice(table), sep="\n  ")
 
 

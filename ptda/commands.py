@@ -1,4 +1,4 @@
-"""`diagnose`, `predict` and `demo`: from recordings to a folder of results."""
+"""`diagnose` and `predict`: from recordings to a folder of results."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ptda.diagnosis.learning import Training
@@ -32,6 +31,7 @@ from ptda.storage.files import PathLike, check_writable, claim, replace_file, sh
 from ptda.storage.output import Output, within
 
 _MODEL = f"model/{DESCRIPTION}"
+DIAGNOSIS_FILES = (*FILES, _MODEL)
 _NOTHING = "there is nothing to diagnose. Leave `label` empty in the rows that you ask about."
 
 
@@ -78,7 +78,7 @@ class Job:
             return None
         inputs = [Path(listing.source), *(row.file for row in listing.rows)]
         output = Output(Path(self.out), vouched, inputs)
-        _check(output, names, self.overwrite)
+        check_folder(output, names, self.overwrite)
         check_writable(output.folder)
         return output
 
@@ -91,7 +91,7 @@ class Job:
                 raise InputError(f"{name} must be a whole number from 1 up, not {count!r}.")
         listing = self.listing(bearings)
         failing = alarm_names(self.fail_on, listing.labels)
-        output = self._output(listing, (*FILES, _MODEL))
+        output = self._output(listing, DIAGNOSIS_FILES)
         found = diagnose_all(
             listing, training := Training(int(seeds), steps and int(steps), bool(adapt))
         )
@@ -107,7 +107,7 @@ class Job:
                 history.remember(name, value)
             history.commit()
             with claim(output.folder):
-                _check(output, (*FILES, _MODEL), self.overwrite)
+                check_folder(output, DIAGNOSIS_FILES, self.overwrite)
                 earlier = [name for name in output.own() if name.startswith("model/")]
                 (output.folder / HISTORY).unlink(missing_ok=True)
                 output.write(files, outdated=earlier, withdrawn=FILES)
@@ -129,13 +129,13 @@ class Job:
             results = Results.of(history, history.add(diagnoses), notices, failing)
             if output:
                 with claim(output.folder):
-                    _check(output, FILES, self.overwrite)
+                    check_folder(output, FILES, self.overwrite)
                     _check_no_other_model(output, made_by)
                     output.write(results.files(self.simulated), withdrawn=FILES)
         return results
 
 
-def _check(output: Output, names: Collection[str], overwrite: bool) -> None:
+def check_folder(output: Output, names: Collection[str], overwrite: bool) -> None:
     """Refuse what is not ptda's to replace, and earlier results unless that was asked for."""
     if (model := output.folder / "model").is_symlink():
         raise InputError(
@@ -217,15 +217,3 @@ def predict(
     history. Its trends see only these recordings; `update` sees the earlier ones too.
     """
     return Job(table, out, overwrite, exact_rpm).predict(Path(model)).warned()
-
-
-def demo(out: PathLike, *, overwrite: bool = False) -> Results:
-    """Write months of recordings of two simulated machines, and diagnose them."""
-    from ptda.data.demo import DEMO_TABLE, demo_files  # Other commands need none of the data sets.
-
-    output = Output(Path(out), vouched)
-    with claim(output.folder):
-        _check(output, (*FILES, _MODEL), overwrite)
-        output.write(within("recordings", demo_files(np.random.default_rng(0))))
-    job = Job(output.folder / "recordings" / DEMO_TABLE, out, overwrite, simulated=True)
-    return job.diagnose((), seeds=3, steps=None, adapt=True)

@@ -6,6 +6,12 @@ import tempfile
 import threading
 from pathlib import Path
 
+# Each worker keeps to one core. That is faster than sharing both, and sums then round alike on
+# machines of any size.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[int(worker.removeprefix("gw")) % len(cores)]])
+
 import hypothesis
 import jax
 import pytest

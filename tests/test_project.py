@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import inspect
+import pkgutil
 import re
 import runpy
 import typing
@@ -16,8 +17,10 @@ from tests.helpers import ROOT, finish, start
 LAYERS = """errors conversion storage compilations progress signal simulation losses clustering
 networks methods training io features data recipes model_formats model fitting streaming
  estimator benchmark diagnosis monitoring report
-commands updating cli __main__""".split()
+commands updating demo cli __main__""".split()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NAMESPACES = ptda, ptda.losses, ptda.signal, ptda.methods
+PUBLIC = [getattr(space, name) for space in NAMESPACES for name in space.__all__]
 
 
 def import_graph():
@@ -61,15 +64,14 @@ def test_every_type_in_a_public_signature_is_public():
         for inner in hint if isinstance(hint, list) else typing.get_args(hint):
             yield from mentioned(inner)
 
-    public = [getattr(ptda, name) for name in ptda.__all__]
-    for item in public:
+    for item in PUBLIC:
         members = vars(item).items() if isinstance(item, type) else ()
         shown = [
             getattr(m, "fget", m) for name, m in members if name[0] != "_" or name == "__call__"
         ]
         for part in [item, *filter(inspect.isfunction, shown)]:
             hints = list(getattr(inspect.unwrap(part), "__annotations__", {}).values())
-            assert all(found in public for found in mentioned(hints)), (part, hints)
+            assert all(found in PUBLIC for found in mentioned(hints)), (part, hints)
 
 
 def test_mypy_catches_a_wrong_argument_in_a_users_script(tmp_path):
@@ -108,15 +110,21 @@ def test_options_take_lists():
 
 
 def test_every_public_name_resolves_and_is_documented():
-    assert all(getattr(ptda, name).__doc__ for name in ptda.__all__)
+    assert all(item.__doc__ for item in PUBLIC)
+    assert ptda.mk_mmsd is ptda.losses.mk_mmsd and ptda.Method is ptda.methods.Method
 
 
-@pytest.mark.parametrize("name", ["api", "results"])
+def test_the_equations_page_names_real_functions():
+    page = (ROOT / "docs/equations.md").read_text(encoding="utf-8")
+    names = re.findall(r"\| `([\w.]+)` \|$", page, re.M)
+    assert len(names) > 20
+    assert all(pkgutil.resolve_name(n if "." in n else f"ptda.losses.{n}") for n in names)
+
+
+@pytest.mark.parametrize("name", ["results", "performance"])
 def test_generated_pages_are_current(name):
-    page = runpy.run_path(str(ROOT / f"docs/make_{name}.py"))["page"]()
-    assert page == (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"), (
-        f"run docs/make_{name}.py"
-    )
+    page = runpy.run_path(str(ROOT / "docs/make_results.py"))["page"](name)
+    assert page == (ROOT / f"docs/{name}.md").read_text(encoding="utf-8"), "run make_results.py"
 
 
 def test_links_lead_somewhere():
@@ -126,7 +134,8 @@ def test_links_lead_somewhere():
 
 
 @pytest.mark.parametrize(
-    "name", ["diagnosing", "monitoring", "library", "new-method", "own-parts", "settings"]
+    "name",
+    "../README diagnosing monitoring library building-blocks new-method own-parts settings".split(),
 )
 def test_a_guide_runs_as_written(name, tmp_path, real):
     if name == "new-method":

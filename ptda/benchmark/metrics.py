@@ -36,14 +36,16 @@ def scores(
         classes: their names; by default the numbers.
 
     Returns:
-        mean_recall: with all unknown classes pooled as one, ASY-WLB's mean class accuracy.
-        b_accuracy: the mean of (recall + specificity) / 2, one class against the rest. With a
-            single class there is no specificity, and it is the recall.
-        macro_f1: the mean of 2 TP / (2 TP + FP + FN).
-        h_score: the harmonic mean of the known classes' mean recall and the unknown recall.
-        unknown_auroc: how well `novelty` ranks unknown samples above known ones.
-        unknown_rate: the share of all samples called unknown.
-        recall_<class>: for each class, and for unknown.
+        These scores, by name.
+
+        - `mean_recall`: with unknown classes pooled as one, ASY-WLB's mean class accuracy.
+        - `b_accuracy`: the mean of (recall + specificity) / 2, one class against the rest. With a
+          single class there is no specificity, and it is the recall.
+        - `macro_f1`: the mean of 2 TP / (2 TP + FP + FN).
+        - `h_score`: the harmonic mean of the known classes' mean recall and the unknown recall.
+        - `unknown_auroc`: how well `novelty` ranks unknown samples above known ones.
+        - `unknown_rate`: the share of all samples called unknown.
+        - `recall_<class>`: for each class, and for unknown.
     """
     truth, predicted = np.asarray(test_y), np.asarray(predictions)
     ranking = np.full(predicted.shape, np.nan) if novelty is None else np.asarray(novelty)

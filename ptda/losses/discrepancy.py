@@ -12,22 +12,19 @@ from jax.typing import ArrayLike
 
 from ptda.errors import InputError
 from ptda.losses.kernels import OCTAVES, kernel_products
+from ptda.losses.shapes import require_shapes
 
 
 def _samples(source: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
     source, target = jnp.asarray(source), jnp.asarray(target)
-    if source.ndim != 2 or source.shape[1:] != target.shape[1:] or not source.size * target.size:
-        raise InputError(
-            f"Expected non-empty (n, d) and (m, d) samples, not {source.shape} and {target.shape}."
-        )
+    require_shapes("n d, m d", source=source, target=target)
+    if not source.size * target.size:
+        raise InputError(f"Expected non-empty samples, not {source.shape} and {target.shape}.")
     return source, target
 
 
 def _weights(weights: ArrayLike | None, count: int) -> Array:
-    weights = jnp.ones(count) if weights is None else jnp.asarray(weights)
-    if weights.shape != (count,):
-        raise InputError(f"Expected one weight for each of {count} samples, not {weights.shape}.")
-    return weights
+    return jnp.ones(count) if weights is None else jnp.asarray(weights)
 
 
 def _unit_sum(weights: Array) -> Array:
@@ -44,6 +41,13 @@ def _discrepancy(
     power: int,
 ) -> Array:
     source, target = _samples(source, target)
+    require_shapes(
+        "n d, m d, n, m",
+        source=source,
+        target=target,
+        source_weights=source_weights,
+        target_weights=target_weights,
+    )
     a, b = _weights(source_weights, len(source)), _weights(target_weights, len(target))
     signed = jnp.concatenate([_unit_sum(a), -_unit_sum(b)])[:, None]
     value = kernel_products(jnp.concatenate([source, target]), signed, bandwidths, power)[0, 0]
@@ -57,7 +61,10 @@ def mk_mmd(
     source_weights: ArrayLike | None = None,
     target_weights: ArrayLike | None = None,
 ) -> Array:
-    """Multi-kernel maximum mean discrepancy, Disc(K; a, b). Arguments are as for `mk_mmsd`."""
+    """Multi-kernel maximum mean discrepancy, Disc(K; a, b). Arguments are as for `mk_mmsd`.
+
+    Source: Gretton et al. (2012), with several kernels as in Long et al. (2015).
+    """
     return _discrepancy(source, target, bandwidths, source_weights, target_weights, 1)
 
 
@@ -73,6 +80,8 @@ def mk_mmsd(
     K is the sum over the bandwidths of exp(-d^2 / (2 sigma^2)), and is squared after summing.
     Large samples are tiled, so memory is linear in n + m for the value and the gradient.
 
+    Source: PTPAI (arXiv:2406.11023), after the MMSD of Qian et al. (2023).
+
     Args:
         source: (n, d).
         target: (m, d).
@@ -87,9 +96,11 @@ def mk_mmsd(
 
 
 def coral(source: ArrayLike, target: ArrayLike) -> Array:
-    """|C_s - C_t|^2 / (4 d^2), for the unbiased covariances of (n, d) and (m, d) samples.
+    """`|C_s - C_t|^2 / (4 d^2)`, for the unbiased covariances of (n, d) and (m, d) samples.
 
-    The norm is Frobenius's. It is Eq. 1 of Deep CORAL (Sun and Saenko, 2016).
+    The norm is Frobenius's.
+
+    Source: Sun and Saenko (2016), Deep CORAL, Eq. 1.
     """
     source, target = _samples(source, target)
     return ((jnp.cov(source.T) - jnp.cov(target.T)) ** 2).mean() / 4
@@ -122,6 +133,8 @@ def lmmd(
 
     Only classes among both the source labels and the target's argmaxes count; with none it is 0.
 
+    Source: Zhu et al. (2020), Deep Subdomain Adaptation Network.
+
     Args:
         source: (n, d).
         target: (m, d).
@@ -131,6 +144,14 @@ def lmmd(
         class_weights: (classes,) factors on each class's term.
     """
     source, target = _samples(source, target)
+    require_shapes(
+        "n d, m d, n, m classes, classes",
+        source=source,
+        target=target,
+        source_labels=source_labels,
+        target_probabilities=target_probabilities,
+        class_weights=class_weights,
+    )
     b = jax.lax.stop_gradient(jnp.asarray(target_probabilities))
     classes = b.shape[1]
     a = jax.nn.one_hot(source_labels, classes)
@@ -149,11 +170,13 @@ def wcdd(
     target_weights: ArrayLike | None = None,
     bandwidths: ArrayLike | None = None,
 ) -> Array:
-    """Weighted contrastive domain discrepancy (ASY-WLB, Eqs. 19-24, reconstructed).
+    """Weighted contrastive domain discrepancy.
 
     With D[c, c'] = Disc(mean of the kernels; source class c, target class c'), this is the mean
     of D's diagonal less the mean of the rest, so it may be negative. Only classes with two or
     more positively weighted samples on each side count; with none it is 0.
+
+    Source: ASY-WLB (doi:10.3390/s25092818), Eqs. 19-24, reconstructed from Kang et al. (2019).
 
     Args:
         source: (n, d).
@@ -166,6 +189,15 @@ def wcdd(
         bandwidths: the sigmas; None adapts them to the samples.
     """
     source, target = _samples(source, target)
+    require_shapes(
+        "n d, m d, n, m, n, m",
+        source=source,
+        target=target,
+        source_labels=source_labels,
+        target_labels=target_labels,
+        source_weights=source_weights,
+        target_weights=target_weights,
+    )
     a = jax.nn.one_hot(source_labels, classes) * _weights(source_weights, len(source))[:, None]
     b = jax.nn.one_hot(target_labels, classes) * _weights(target_weights, len(target))[:, None]
     active = ((a > 0).sum(0) >= 2) & ((b > 0).sum(0) >= 2)

@@ -1,11 +1,12 @@
 """Gaussian multi-kernels, and their quadratic forms in memory linear in the sample count."""
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+
+from ptda.losses.shapes import require_shapes
 
 DENSE_LIMIT = 2048
 """Up to this many samples the whole kernel matrix is formed; past it, a square tile at a time."""
@@ -46,7 +47,9 @@ def _gaussians(x: Array, y: Array, bandwidths: Array, in_octaves: bool = False) 
 
 
 def gaussian_kernel(x: Array, y: Array, bandwidths: ArrayLike) -> Array:
-    """K[i, j] = sum over sigma of exp(-|x_i - y_j|^2 / (2 sigma^2)).
+    """K[i, j] = sum over sigma of `exp(-|x_i - y_j|^2 / (2 sigma^2))`.
+
+    Source: Gretton et al. (2012), A Kernel Two-Sample Test.
 
     Args:
         x: (n, d).
@@ -56,6 +59,7 @@ def gaussian_kernel(x: Array, y: Array, bandwidths: ArrayLike) -> Array:
     Returns:
         (n, m).
     """
+    require_shapes("n d, m d", x=x, y=y)
     pooled, unit = _rescale(jnp.concatenate([x, y]))
     sigmas = jnp.asarray(bandwidths).reshape(-1) / unit
     return _gaussians(pooled[: len(x)], pooled[len(x) :], sigmas)
@@ -66,7 +70,10 @@ def adaptive_bandwidths(source: Array, target: Array) -> Array:
 
     h is the mean squared distance between different samples of the pooled (n, d) and (m, d)
     batches, and at least 1e-5.
+
+    Source: the rule of Deep Subdomain Adaptation Network (Zhu et al., 2020).
     """
+    require_shapes("n d, m d", source=source, target=target)
     pooled, unit = _rescale(jax.lax.stop_gradient(jnp.concatenate([source, target])))
     spread = unit * jnp.sqrt(2 * (pooled * pooled).sum() / (len(pooled) - 1))
     return jnp.maximum(spread, 1e-5**0.5) * np.sqrt(2.0 ** np.arange(-3, 2, dtype=np.float32))
@@ -88,8 +95,7 @@ def kernel_products(
     Returns:
         (groups, groups).
     """
-    chex.assert_rank([x, weights], 2)
-    chex.assert_equal_shape_prefix([x, weights], 1)
+    require_shapes("n d, n groups", x=x, weights=weights)
     in_octaves = bandwidths is None or _in_octaves(bandwidths)
     bandwidths = adaptive_bandwidths(x, x[:0]) if bandwidths is None else bandwidths
     x, unit = _rescale(x)

@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from ptda.losses.shapes import require_shapes
+
 
 def symmetric_beta(key: Array, alpha: ArrayLike, count: int) -> Array:
     """(count,) draws from Beta(alpha, alpha), without the rejection loop of `jax.random.beta`.
@@ -37,6 +39,8 @@ def rf_mixup(
     The label's share is max(share, 1 - share) where n_i / n_j <= ratio, the smaller of the two
     where n_i / n_j >= 1 / ratio, and the embedding's share otherwise.
 
+    Source: PTPAI (arXiv:2406.11023).
+
     Args:
         embedding: (n, d).
         probabilities: (n, classes); their argmax is the pseudo-label.
@@ -48,6 +52,14 @@ def rf_mixup(
     Returns:
         The mixed embeddings, (n, d), and labels, (n, classes).
     """
+    require_shapes(
+        "n d, n classes, classes, n, n",
+        embedding=embedding,
+        probabilities=probabilities,
+        counts=counts,
+        partners=partners,
+        shares=shares,
+    )
     own = jnp.asarray(counts)[probabilities.argmax(1)]
     other = own[partners]
     larger = jnp.maximum(shares, 1 - shares)

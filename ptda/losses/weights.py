@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from ptda.losses.shapes import require_shapes
+
 
 def _leaky_logs(logits: Array) -> tuple[Array, Array]:
     """log g and log(1 - sum g): the log-softmax of the logits with log C appended."""
@@ -14,18 +16,31 @@ def _leaky_logs(logits: Array) -> tuple[Array, Array]:
 
 
 def leaky_softmax(logits: ArrayLike) -> Array:
-    """g_c = exp(a_c) / (C + sum_k exp(a_k)) over the last axis, of size C. It sums to below 1."""
-    return jnp.exp(_leaky_logs(jnp.asarray(logits))[0])
+    """g_c = exp(a_c) / (C + sum_k exp(a_k)) over the last axis, of size C. It sums to below 1.
+
+    Source: PTPAI (arXiv:2406.11023), after Cao et al. (2019).
+    """
+    logits = jnp.asarray(logits)
+    require_shapes(" ".join([*map(str, range(logits.ndim - 1)), "classes"]), logits=logits)
+    return jnp.exp(_leaky_logs(logits)[0])
 
 
 def auxiliary_loss(source_logits: Array, labels: Array, target_logits: Array) -> Array:
     """One-versus-rest cross-entropy of the leaky softmax, plus the domain loss of its sum.
+
+    Source: PTPAI (arXiv:2406.11023).
 
     Args:
         source_logits: (n, classes).
         labels: (n,) integers.
         target_logits: (m, classes).
     """
+    require_shapes(
+        "n classes, n, m classes",
+        source_logits=source_logits,
+        labels=labels,
+        target_logits=target_logits,
+    )
     classes = source_logits.shape[1]
     log_g, log_leak = _leaky_logs(source_logits)
     # 1 - g_c is summed from the other terms, so that it cannot round to 0.
@@ -38,7 +53,11 @@ def auxiliary_loss(source_logits: Array, labels: Array, target_logits: Array) ->
 
 
 def source_weights(auxiliary_logits: Array) -> Array:
-    """u = 1 - sum(leaky softmax), scaled to mean 1. (n, classes) gives (n,)."""
+    """u = 1 - sum(leaky softmax), scaled to mean 1. (n, classes) gives (n,).
+
+    Source: PTPAI (arXiv:2406.11023).
+    """
+    require_shapes("n classes", auxiliary_logits=auxiliary_logits)
     log_leak = _leaky_logs(jax.lax.stop_gradient(auxiliary_logits))[1]
     return jax.nn.softmax(log_leak) * len(log_leak)
 
@@ -48,17 +67,26 @@ def bounded_source_weights(auxiliary_logits: Array) -> Array:
 
     Once the head tells the domains apart, 1 - sum is nearly 0 for every source sample, and
     `source_weights` gives nearly all the weight to one of them. This gives equal weights then.
+
+    Source: our change to the weights of PTPAI (arXiv:2406.11023).
     """
+    require_shapes("n classes", auxiliary_logits=auxiliary_logits)
     return 1 - leaky_softmax(jax.lax.stop_gradient(auxiliary_logits)).sum(1) / 2
 
 
 def target_weights(probabilities: Array) -> Array:
-    """v = the largest class probability. (m, classes) gives (m,)."""
+    """v = the largest class probability. (m, classes) gives (m,).
+
+    Source: PTPAI (arXiv:2406.11023).
+    """
+    require_shapes("m classes", probabilities=probabilities)
     return jax.lax.stop_gradient(probabilities).max(1)
 
 
 def class_weights(probabilities: Array, top: int | None = None) -> Array:
     """omega = each class's mean target probability, divided by the largest such mean.
+
+    Source: PTPAI (arXiv:2406.11023), after Cao et al. (2018).
 
     Args:
         probabilities: (m, classes); rows of zeros are padding.
@@ -68,6 +96,7 @@ def class_weights(probabilities: Array, top: int | None = None) -> Array:
     Returns:
         (classes,).
     """
+    require_shapes("m classes", probabilities=probabilities)
     columns = jax.lax.stop_gradient(probabilities).T
     if top is not None:
         columns = jax.lax.top_k(columns, min(top, columns.shape[1]))[0]

@@ -118,8 +118,9 @@ def test_a_class_that_is_like_none_of_the_sources_is_the_most_novel(method):
     assert roc_auc_score(new, found.novelty[0]) > 0.95
 
 
-@pytest.mark.parametrize("method", PAPER.methods)
-def test_every_paper_recipe_learns_the_source(method):
+# The two papers' methods, and one baseline for each kind of loss.
+@pytest.mark.parametrize("method", "ptpai manifold-mixup dann cwatn asy-wlb osbp dcc".split())
+def test_the_paper_recipe_learns_the_source(method):
     # On small batches, the bias of CWATN's two discrepancies pays for a collapsed embedding.
     batch_size = 128 if method == "cwatn" else 16
     model = ptda.fit(method, X, Y, TARGET, recipe="paper", steps=400, batch_size=batch_size)

@@ -1,0 +1,15 @@
+from .base import ApplyHead as ApplyHead
+from .base import Batch as Batch
+from .base import Embed as Embed
+from .base import Head as Head
+from .base import Inputs as Inputs
+from .base import Method as Method
+from .base import Query as Query
+from .base import Sizes as Sizes
+from .base import Survey as Survey
+from .base import classification as classification
+from .base import most_likely as most_likely
+from .base import most_likely_or_unknown as most_likely_or_unknown
+from .plain import adversarial as adversarial
+from .plain import strength as strength
+from .stretching import stretched as stretched

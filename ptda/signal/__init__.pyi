@@ -1,0 +1,11 @@
+from .bearing import Orders as Orders
+from .bearing import fault_orders as fault_orders
+from .resampling import angular_resample as angular_resample
+from .spectra import envelope_order_spectrum as envelope_order_spectrum
+from .spectra import order_spectrum as order_spectrum
+from .spectra import rectified_envelope_spectrum as rectified_envelope_spectrum
+from .speed import refine_rpm as refine_rpm
+from .speed import sharpen_rpm as sharpen_rpm
+from .tachometer import angle_from_speed as angle_from_speed
+from .tachometer import shaft_angle as shaft_angle
+from .velocity import velocity_rms as velocity_rms
