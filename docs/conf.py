@@ -23,7 +23,8 @@ def skip(app, what, name, item, skipped, options):
     """Fields are told in their class's docstring. A namespace's names are listed under it alone."""
     if what == "class":
         function = getattr(item, "fget", item)
-        return skipped or not (inspect.isfunction(function) and function.__module__[:5] == "ptda.")
+        own = getattr(function, "__module__", "").startswith("ptda.")
+        return skipped or not (own and inspect.isfunction(function) and function.__name__ == name)
     home = getattr(item, "__module__", "").split(".")[1:2]
     in_a_namespace = home in (["losses"], ["signal"], ["methods"])
     return skipped or (in_a_namespace and app.env.temp_data["autodoc:module"] == "ptda")

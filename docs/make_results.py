@@ -196,8 +196,8 @@ def steps() -> str:
     return tables.markdown(pd.DataFrame(rows, columns=columns))
 
 
-def stored(name: str) -> pd.DataFrame:
-    return pd.read_csv(RESULTS / name)
+def stored(*names: str) -> pd.DataFrame:
+    return pd.concat([pd.read_csv(RESULTS / name) for name in names], ignore_index=True)
 
 
 def page(name: str) -> str:

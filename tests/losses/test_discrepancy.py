@@ -111,7 +111,7 @@ def test_large_sets_never_form_the_whole_matrix():
 
 
 def test_wrong_shapes_are_refused():
-    with pytest.raises(ptda.InputError, match="samples"):
+    with pytest.raises(ptda.InputError, match="target of shape"):
         ptda.mk_mmd(X, Y[:, :3])
     with pytest.raises(ptda.InputError, match="one weight"):
         ptda.mk_mmd(X, Y, PAPER, B)
