@@ -13,7 +13,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
 default_role = "literal"
-napoleon_use_ivar = True
+napoleon_use_ivar, napoleon_attr_annotations = True, False
 autodoc_typehints, autodoc_member_order = "none", "bysource"
 autodoc_default_options = {"members": True, "imported-members": True}
 autodoc_inherit_docstrings = False

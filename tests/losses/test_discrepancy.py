@@ -113,7 +113,7 @@ def test_large_sets_never_form_the_whole_matrix():
 def test_wrong_shapes_are_refused():
     with pytest.raises(ptda.InputError, match="target of shape"):
         ptda.mk_mmd(X, Y[:, :3])
-    with pytest.raises(ptda.InputError, match="one weight"):
+    with pytest.raises(ptda.InputError, match="source_weights of shape"):
         ptda.mk_mmd(X, Y, PAPER, B)
 
 
