@@ -1,7 +1,7 @@
 """A fitted model: prediction, and its files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class Model:
     network: Network
     recipe: str
     seeds: tuple[int, ...]
-    runs: tuple[Outcome, ...]
+    runs: tuple[Outcome, ...] = field(repr=False)
     input_shape: tuple[int, ...]
     shares: np.ndarray = _UNSTATED
 

@@ -44,7 +44,7 @@ def vibration(
     severity: float = 1.0,
     unbalance: float = 1.0,
 ) -> np.ndarray:
-    """(n,) acceleration with any of the faults "inner", "outer" and "ball".
+    """(n,) acceleration at the shaft angles `revolutions`, with any of "inner", "outer", "ball".
 
     `severity` scales their impacts, and `unbalance` the shaft's first harmonic.
     """

@@ -12,6 +12,7 @@ from typing import Any
 
 from ptda.errors import InputError, require_choice
 from ptda.io.folders import expand, is_many
+from ptda.io.readers import FORMATS
 from ptda.io.reading import described_row
 from ptda.io.stated_time import stated_time
 from ptda.io.table import MAX_ROWS, Row, is_table, read_table, refuse
@@ -199,7 +200,9 @@ def select(given: Recordings) -> Listing:
     first, *others = map(Path, _listed(given.paths) or [""])
     speed = given.rpm or given.tacho or given.speed
     described = speed or given.sample_rate or given.channels or given.force_rate or given.healthy
-    if not (described or others or is_many(first)):
+    never_a_table = (FORMATS[kind] for kind in FORMATS.keys() - {"text", "workbook"})
+    is_recording = any(first.suffix.lower() in suffixes for suffixes in never_a_table)
+    if not (described or others or is_recording or is_many(first)):
         listing = Listing(first, *read_table(first))
     elif names_a_table(given):
         raise InputError(

@@ -14,6 +14,7 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
+from ptda.errors import require_choice
 from ptda.losses.adversarial import domain_loss, multilinear_map, ramp, reverse_gradient
 from ptda.losses.discrepancy import lmmd, mk_mmd
 from ptda.methods.base import Batch, Head, Method, classification, most_likely_or_unknown
@@ -21,6 +22,7 @@ from ptda.methods.base import Batch, Head, Method, classification, most_likely_o
 
 def strength(batch: Batch, coefficient: str) -> Array:
     """A coefficient, ramped up from 0 once the share `delay` of the run is over, if it has one."""
+    require_choice("coefficient", coefficient, batch.coefficients)
     waited = jnp.maximum(batch.progress - batch.coefficients.get("delay", 0), 0)
     return batch.coefficients[coefficient] * ramp(waited)
 
@@ -32,7 +34,10 @@ def adversarial(
     source_weights: ArrayLike = 1.0,
     target_weights: ArrayLike = 1.0,
 ) -> Array:
-    """The discriminator's loss on (n, d) inputs, behind a ramped gradient reversal."""
+    """The discriminator's loss on (n, d) inputs, behind a ramped gradient reversal.
+
+    The method needs a head named "discriminator", and a coefficient named "reversal".
+    """
     both = reverse_gradient(jnp.concatenate([source, target]), strength(batch, "reversal"))
     source_logits, target_logits = jnp.split(batch.head("discriminator", both), 2)
     if source_logits.ndim == 2:

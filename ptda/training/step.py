@@ -1,5 +1,6 @@
 """The one train step, and the pure run built from it. It sees only the labels that it is given."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from ptda.errors import InputError
 from ptda.methods.base import Batch, Inputs, Params, Sizes, Survey
 from ptda.networks.backbone import Features
 from ptda.training.config import Config, optimizer
@@ -126,6 +128,18 @@ def _domains(numbers: Array | None, chosen: Array, otherwise: int) -> Array:
     return jnp.full(len(chosen), otherwise) if numbers is None else numbers[chosen]
 
 
+def _checked(method: str, terms: Mapping[str, Array]) -> Terms:
+    if not isinstance(terms, Mapping):
+        raise InputError(f'The loss of {method} must return a dict, such as {{"total": value}}.')
+    for name, value in terms.items():
+        if shape := jnp.shape(value):
+            raise InputError(
+                f"The term {name!r} of {method} has the shape {shape}, and must be one number. "
+                "Take its mean."
+            )
+    return dict(terms)
+
+
 def train_step(
     network: Network, pool: Array, problem: Problem, odds: Array, state: State, step: Array
 ) -> tuple[State, Terms]:
@@ -156,7 +170,7 @@ def train_step(
             source_domains=_domains(problem.source_domains, sources, 0),
             target_domains=_domains(problem.target_domains, targets, network.domains),
         )
-        terms = dict(network.method.loss(batch))
+        terms = _checked(network.method.name, network.method.loss(batch))
         if labelled_y is not None:
             surprise = optax.softmax_cross_entropy_with_integer_labels(on_labelled, labelled_y)
             terms["target classification"] = surprise.mean()

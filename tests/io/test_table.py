@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ptda
 from ptda import InputError
 from ptda.data.machine import pulses, shaft_profile
 from ptda.io.readers import read_channels
@@ -116,3 +117,9 @@ def test_a_rate_with_an_exclamation_mark_is_forced(tmp_path):
     (tmp_path / "table.csv").write_text("path,sample_rate,rpm\na.npz,12 kHz!,700 - 1900 rpm")
     (row,), _, _ = read_table(tmp_path / "table.csv")
     assert row.rpm == (700, 1900) and load_row(row).sample_rate == 12000
+
+
+def test_a_recording_given_with_no_speed_is_not_taken_for_a_table(tmp_path):
+    (tmp_path / "pump.WAV").write_bytes(b"RIFF")
+    with pytest.raises(ptda.InputError, match="^Give the speed"):
+        ptda.diagnose(tmp_path / "pump.WAV", None)

@@ -266,3 +266,16 @@ def test_a_bad_sweep_is_refused_before_any_training(tmp_path, changes, message):
 def test_a_task_whose_arrays_disagree_is_refused(changes, message):
     with pytest.raises(ptda.InputError, match=message):
         replace(TASKS[0], **changes)
+
+
+@pytest.mark.parametrize(
+    ("loss", "message"),
+    [
+        (ptda.classification, "must return a dict"),
+        (lambda batch: {"pull": batch.source.logits[:, 0]}, "'pull' of mine has the shape"),
+        (lambda batch: {"pull": ptda.methods.strength(batch, "pull")}, "no coefficient 'pull'"),
+    ],
+)
+def test_a_first_mistake_in_a_loss_is_named(loss, message):
+    with pytest.raises(ptda.InputError, match=message):
+        ptda.fit(ptda.Method("mine", loss), *toy()[:3], steps=4)

@@ -84,7 +84,7 @@ def _fault(analysis: Analysis, fault: int, limits: Thresholds) -> Finding:
     reason = (
         f"Impacts at order {evidence.order:.2f} fit the {name} order: {evidence.harmonics} of "
         f"3 harmonics stand clear, at {evidence.height_db:.0f} dB on average. Their level is "
-        f"about {opinion.severities[fault]:+.0f} dB against the machine's noise."
+        f"about {opinion.severities[fault]:+z.0f} dB against the machine's noise."
     )
     return Finding(name, reason, chance, evidence)
 
