@@ -1,6 +1,6 @@
-"""What release 0.2.0 stored still opens, and gives the answers that it gave then.
+"""What releases 0.2.0 and 0.3.0 stored still opens, and gives the answers that it gave then.
 
-The fixtures were written by that release. Never regenerate them.
+The fixtures were written by those releases. Never regenerate them.
 """
 
 import json
@@ -17,11 +17,11 @@ from tests.diagnosis.test_diagnose import FOREIGN, write
 from tests.helpers import FIXTURES, TOY, machine, toy
 
 
-@pytest.mark.parametrize("name", ["ptpai", "asy-wlb", "asy-wlb-printed", "uniudan"])
+@pytest.mark.parametrize("name", "2/ptpai 2/asy-wlb 2/asy-wlb-printed 2/uniudan 3/asy-wlb".split())
 def test_a_model_predicts_as_before_and_after_it_is_saved_again(name, tmp_path):
     answers, stored = (
-        np.load(FIXTURES / "model-2" / f"{name}-answers.npz"),
-        ptda.load(FIXTURES / "model-2" / name),
+        np.load(FIXTURES / f"model-{name}-answers.npz"),
+        ptda.load(FIXTURES / f"model-{name}"),
     )
     stored.save(tmp_path)
     for model in stored, ptda.load(tmp_path):
@@ -73,11 +73,25 @@ def test_a_checkpoint_opens_with_its_losses(method):
     assert rounds == 2 and any(np.array_equal(leaf.ravel(), losses[:2]) for leaf in leaves)
 
 
-def test_a_checkpoint_of_a_method_that_has_not_changed_is_resumed(tmp_path):
-    folder = shutil.copytree(FIXTURES / "checkpoint-2/source-only", tmp_path / "checkpoints")
+@pytest.mark.parametrize("version", [2, 4])
+def test_a_checkpoint_of_a_method_that_has_not_changed_is_resumed(version, tmp_path):
+    stored, folder = FIXTURES / f"checkpoint-{version}", tmp_path / "checkpoints"
+    if version == 2:
+        shutil.copytree(stored / "source-only", folder)
+    else:
+        shutil.unpack_archive(stored / "source-only.zip", folder)
     x = (np.arange(24 * 8).reshape(24, 8) % 7).astype(np.float32)
     arrays, options = (x, np.arange(24) % 2, x[::-1]), {"steps": 8, "batch_size": 4}
     resumed = ptda.fit("source-only", *arrays, checkpoints=folder, **options)
-    losses = np.load(FIXTURES / "checkpoint-2/source-only-answers.npz")["classification"]
+    losses = np.load(stored / "source-only-answers.npz")["classification"]
     assert (resumed.runs[0].history["classification"][:2] == losses[:2]).all()
     assert not list(folder.iterdir())
+
+
+def test_a_history_goes_on_with_its_bearing_baseline_and_verdicts(tmp_path):
+    result = shutil.copytree(FIXTURES / "diagnosis-3", tmp_path / "result")
+    np.save(tmp_path / "pump-2024-01-04.npy", machine(["outer"], seed=4, seconds=2))
+    table = ptda.update(result, tmp_path / "pump-2024-01-04.npy")
+    assert list(table["verdict"]) == ["healthy", "outer", "outer"]
+    assert table["level_db"].notna().all()  # Each was compared with the baseline.
+    assert ptda.trends(table)["since"][0] == "2024-01-03 00:00:00"
