@@ -68,7 +68,7 @@ def test_the_same_file_counts_once_under_any_name_and_old_ones_are_not_needed(
 
 def test_a_new_machine_gathers_its_baseline_and_takes_no_others_speed(result, tmp_path):
     files = [recorded(tmp_path, day, gain=10 if day < 14 else 100) for day in range(11, 15)]
-    with pytest.raises(ptda.InputError, match="give --rpm"):
+    with pytest.raises(ptda.InputError, match="Give the speed with --rpm"):
         ptda.update(result, ptda.Recordings(files[0], machine="Fan"))
     ptda.update(result, ptda.Recordings(files[0], 1500, 12000, machine="Fan"))
     table = [ptda.update(result, ptda.Recordings(file, machine="fan")) for file in files[1:]][-1]
