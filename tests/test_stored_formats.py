@@ -76,10 +76,7 @@ def test_a_checkpoint_opens_with_its_losses(method):
 @pytest.mark.parametrize("version", [2, 4])
 def test_a_checkpoint_of_a_method_that_has_not_changed_is_resumed(version, tmp_path):
     stored, folder = FIXTURES / f"checkpoint-{version}", tmp_path / "checkpoints"
-    if version == 2:
-        shutil.copytree(stored / "source-only", folder)
-    else:
-        shutil.unpack_archive(stored / "source-only.zip", folder)
+    shutil.copytree(stored / "source-only", folder)
     x = (np.arange(24 * 8).reshape(24, 8) % 7).astype(np.float32)
     arrays, options = (x, np.arange(24) % 2, x[::-1]), {"steps": 8, "batch_size": 4}
     resumed = ptda.fit("source-only", *arrays, checkpoints=folder, **options)
