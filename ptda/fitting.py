@@ -21,7 +21,7 @@ from ptda.training.domains import check_domains, check_target_labels, domain_cou
 from ptda.training.inputs import check_coefficients, check_inputs, check_labels, check_seeds
 from ptda.training.prediction import class_shares
 from ptda.training.runner import Callback, Outcome, run_all
-from ptda.training.scales import check_no_wild_values, check_same_scale
+from ptda.training.scales import check_no_wild_values, check_same_scale, extremes
 from ptda.training.starting import as_start
 from ptda.training.state import Network, Problem
 
@@ -102,9 +102,8 @@ def fit(
     pool, problem = pooled_on_host(source, labels, target if has_target else None)
     problem = problem._replace(source_domains=domains, target_labels=known)
     options = Options(coefficients, start, checkpoints, lanes, batch_devices, callback)
-    return finished(
-        network, recipe, seeds, _trained(network, pool, problem, seeds, options), target
-    )
+    runs = _trained(network, pool, problem, seeds, options)
+    return finished(network, recipe, seeds, runs, target, extremes(pool))
 
 
 def adapt(
@@ -143,7 +142,8 @@ def adapt(
     # The step draws a source row whatever the method, so one of the target's stands in.
     pool, problem = pooled_on_host(target[:1], np.zeros(1, np.int32), target)
     runs = _trained(network, pool, problem, seeds, Options(coefficients, model, callback=callback))
-    return finished(network, "default", seeds, runs, target)
+    seen = None if model.extremes is None else extremes(target, model.extremes)
+    return finished(network, "default", seeds, runs, target, seen)
 
 
 def check_scales(
@@ -207,8 +207,10 @@ def finished(
     seeds: tuple[int, ...],
     runs: Sequence[Outcome],
     target: np.ndarray,
+    seen: np.ndarray | None = None,
 ) -> Model:
-    """The model of some runs, with the class shares of `target`; unless every run diverged."""
+    """The model of some runs, with the class shares of `target` and the `extremes` that were
+    `seen`; unless every run diverged."""
     failed = [seed for seed, run in zip(seeds, runs) if run.diverged]
     if len(failed) == len(seeds):
         raise InputError(
@@ -222,4 +224,4 @@ def finished(
         )
     shares = np.stack([class_shares(network, run.learned, target) for run in runs])
     shares[[run.diverged for run in runs]] = np.nan
-    return Model(network, recipe, seeds, tuple(runs), target.shape[1:], shares)
+    return Model(network, recipe, seeds, tuple(runs), target.shape[1:], shares, seen)

@@ -32,6 +32,7 @@ from ptda.training.config import Config
 from ptda.training.inputs import check_inputs
 from ptda.training.prediction import predict_run
 from ptda.training.runner import Outcome
+from ptda.training.scales import check_trained_scale
 from ptda.training.state import Network, Prediction
 
 DESCRIPTION = "model.json"
@@ -56,6 +57,8 @@ class Model:
         shares: (seeds, classes) each class's share of the target, by counting its predicted labels.
             What a row lacks of 1 was called unknown. It is NaN for a seed that diverged, and in a
             model that ptda 0.2 or earlier saved.
+        extremes: (2, 2, channels) the least and the most of a training sample's mean and standard
+            deviation. Inputs far outside them are refused. With None, any scale is taken.
     """
 
     network: Network
@@ -64,6 +67,7 @@ class Model:
     runs: tuple[Outcome, ...] = field(repr=False)
     input_shape: tuple[int, ...]
     shares: np.ndarray = _UNSTATED
+    extremes: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.shares is None:
@@ -100,6 +104,9 @@ class Model:
     def details(self, x: ArrayLike) -> Prediction:
         """Labels, novelty, class probabilities and embeddings, each with the seeds first."""
         inputs = check_inputs("x", x, self.input_shape)
+        if self.extremes is not None:
+            deviation = np.asarray(self.runs[0].learned.scaling)[1]
+            check_trained_scale(inputs, self.extremes, deviation)
         each = [predict_run(self.network, run.learned, inputs) for run in self.runs]
         result = Prediction(*map(np.stack, zip(*each)))
         if len(
@@ -147,6 +154,7 @@ class Model:
             "input_shape": self.input_shape,
             "seeds": self.seeds,
             "shares": self.shares.tolist(),
+            "extremes": None if self.extremes is None else self.extremes.tolist(),
             "sha256": weights.checksum,
             "probe": None if isinstance(config.backbone, str) else _probe(self).tolist(),
             "versions": versions(),
@@ -257,6 +265,7 @@ def load(
         tuple(map(Outcome, unpack(outline, arrays), curves)),
         shape,
         np.array(stored["shares"]) if "shares" in stored else _UNSTATED,
+        np.array(stored["extremes"]) if stored.get("extremes") else None,
     )
     if backbone is not None:
         probe = np.array(stored["probe"])

@@ -18,6 +18,7 @@ from ptda.training.config import LONGEST_ROUND, ConfigChanges, round_length
 from ptda.training.inputs import check_coefficients, check_inputs, check_seeds
 from ptda.training.runner import Callback, run_streamed
 from ptda.training.sampling import PADDING
+from ptda.training.scales import extremes
 from ptda.training.state import Network, Problem
 
 Samples = tuple[np.ndarray, np.ndarray]
@@ -31,6 +32,7 @@ class _Stream:
     def __init__(self, name: str, batches: Iterable[Any], classes: int | None) -> None:
         self.name, self.classes, self.taken = name, classes, 0
         self.shape: tuple[int, ...] | None = None
+        self.extremes: np.ndarray | None = None
         if not isinstance(batches, Iterable) or hasattr(batches, "shape"):
             raise InputError(
                 f"Expected the {name} to be an iterable of batches. For arrays, use fit."
@@ -75,6 +77,7 @@ class _Stream:
             x[filled : filled + count], y[filled : filled + count] = (a[:count] for a in batch)
             self._rest = (batch[0][count:], batch[1][count:]) if count < len(batch[0]) else None
             filled, self.taken = filled + count, self.taken + count
+        self.extremes = extremes(x, self.extremes)
 
 
 def _rounds(
@@ -145,4 +148,5 @@ def fit_stream(
         runs, last_target = run_streamed(
             network, rounds, seeds, advance, callback or (lambda metrics: None)
         )
-    return finished(network, "default", seeds, runs, last_target)
+    seen = extremes(last_target, streams[0].extremes)
+    return finished(network, "default", seeds, runs, last_target, seen)

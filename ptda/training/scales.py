@@ -1,4 +1,4 @@
-"""Checks that a source and a target are numbers of one kind. Others give one class for all."""
+"""Checks that all of a model's inputs are numbers of one kind. Others give one class for all."""
 
 import numpy as np
 
@@ -11,10 +11,13 @@ MOST_GAIN, MOST_OFFSET = 4, 2
 """How far the target may lie outside the range of the source's classes: as a factor in spread,
 and in the source's standard deviations. Near these limits adapting wins back most of the
 loss, and beyond them it soon wins back little."""
+ENOUGH_FOR_A_MEDIAN = 256
+VALUES_AT_ONCE = 2**16
+"""In double precision they stay in the processor's cache, and no copy of all the data is made."""
 
 
 def _by_class(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """(classes, channels) medians of (n, channels) values."""
+    """(classes, ...) medians of (n, ...) values."""
     return np.stack([np.median(values[labels == label], 0) for label in np.unique(labels)])
 
 
@@ -40,22 +43,56 @@ def check_no_wild_values(
             )
 
 
+def _moments(x: np.ndarray) -> np.ndarray:
+    """(n, 2, channels): the mean and the standard deviation of each (length, channels) sample."""
+    pieces = (piece.astype(float) for piece in np.array_split(x, -(-x.size // VALUES_AT_ONCE)))
+    return np.concatenate([np.stack([piece.mean(1), piece.std(1)], 1) for piece in pieces])
+
+
+def _channels_apart(moments: np.ndarray, known: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """The channels in which (2, channels) `moments` lie far outside the range of `known` ones."""
+    (mean, spread), (nearest_mean, nearest_spread) = (
+        moments,
+        np.clip(moments, known.min(0), known.max(0)),
+    )
+    gain = (spread > MOST_GAIN * nearest_spread) | (MOST_GAIN * spread < nearest_spread)
+    return np.flatnonzero(gain | (np.abs(mean - nearest_mean) > MOST_OFFSET * deviation))
+
+
 def check_same_scale(source: np.ndarray, labels: np.ndarray, target: np.ndarray) -> None:
     """For (n, length, channels) inputs. A target may be like any one of the source's classes."""
-    means, spreads = source.mean(1, dtype=float), source.std(1, dtype=float)
-    deviation = np.sqrt((spreads**2).mean(0) + means.var(0))
-    mean, spread = (np.median(of(target, 1, dtype=float), 0) for of in (np.mean, np.std))
-    class_means, class_spreads = _by_class(means, labels), _by_class(spreads, labels)
-    offset = np.abs(mean - np.clip(mean, class_means.min(0), class_means.max(0)))
-    apart = (spread > MOST_GAIN * class_spreads.max(0)) | (
-        MOST_GAIN * spread < class_spreads.min(0)
-    )
-    apart |= offset > MOST_OFFSET * deviation
-    if apart.any():
-        channel = apart.argmax()
+    on_source, on_target = _moments(source), np.median(_moments(target), 0)
+    deviation = np.sqrt((on_source[:, 1] ** 2).mean(0) + on_source[:, 0].var(0))
+    for channel in _channels_apart(on_target, _by_class(on_source, labels), deviation):
+        usual, (mean, spread) = np.median(on_source[..., channel], 0), on_target[:, channel]
         raise InputError(
             f"The source and the target are on different scales in channel {channel}. A usual "
-            f"source sample has a mean of {np.median(means[:, channel]):.3g} and a deviation of "
-            f"{np.median(spreads[:, channel]):.3g}; a target sample has {mean[channel]:.3g} and "
-            f"{spread[channel]:.3g}. Bring them to one unit and offset, or standardise each sample."
+            f"source sample has a mean of {usual[0]:.3g} and a deviation of {usual[1]:.3g}; a "
+            f"target sample has {mean:.3g} and {spread:.3g}. Bring them to one unit and offset, or "
+            "standardise each sample."
+        )
+
+
+def extremes(x: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
+    """(2, 2, channels): the least and the most of any sample's mean and standard deviation."""
+    moments = _moments(x) if earlier is None else np.concatenate([_moments(x), earlier])
+    return np.stack([moments.min(0), moments.max(0)])
+
+
+def check_trained_scale(x: np.ndarray, trained: np.ndarray, deviation: np.ndarray) -> None:
+    """Refuse inputs whose usual sample lies far outside the `extremes` that were `trained` on.
+
+    Constant samples have no scale to compare. They pass, as in a trial call on zeros.
+    """
+    moments = _moments(x[:: -(-len(x) // ENOUGH_FOR_A_MEDIAN)])
+    if not len(moments := moments[moments[:, 1].any(1)]):
+        return
+    usual = np.median(moments, 0)
+    for channel in _channels_apart(usual, trained, deviation):
+        (mean, spread), (low, high) = usual[:, channel], trained[..., channel]
+        raise InputError(
+            f"x and the training data are on different scales in channel {channel}. A usual sample "
+            f"of x has a mean of {mean:.3g} and a deviation of {spread:.3g}; training had means "
+            f"from {low[0]:.3g} to {high[0]:.3g} and deviations from {low[1]:.3g} to "
+            f"{high[1]:.3g}. Bring x to the unit and offset that were trained on."
         )

@@ -162,6 +162,23 @@ def test_bad_input_gets_a_clear_error(changes, message):
         ptda.fit(**arguments | changes)
 
 
+def test_inputs_on_another_scale_are_not_predicted_even_after_saving(tmp_path):
+    ptda.fit("source-only", X, Y, TARGET, **TOY).save(tmp_path)
+    model = ptda.load(tmp_path)
+    for x in TARGET + 50, TARGET * 9.81, TARGET[:1] / 9.81:
+        with pytest.raises(ptda.InputError, match="x and the training data are on different sc"):
+            model.predict(x)
+    for x in 2 * TARGET, X[:1], np.zeros((2, 64)):
+        assert model.predict(x).shape == (1, len(x))
+
+
+def test_a_rare_loud_class_can_be_predicted_alone():
+    rare = np.r_[np.flatnonzero(Y < 2), np.flatnonzero(Y == 2)[:2]]
+    source = np.where(Y[:, None] == 2, 20 * X, X)
+    model = ptda.fit("source-only", source[rare], Y[rare], TARGET, **TOY)
+    assert (model.predict(source[Y == 2]) == 2).all()
+
+
 def test_paper_schedules_are_as_printed():
     ptpai, asy_wlb = (
         make_config("ptpai", "paper", 4800, {}),
