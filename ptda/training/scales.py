@@ -45,7 +45,8 @@ def check_no_wild_values(
 
 def _moments(x: np.ndarray) -> np.ndarray:
     """(n, 2, channels): the mean and the standard deviation of each (length, channels) sample."""
-    pieces = (piece.astype(float) for piece in np.array_split(x, -(-x.size // VALUES_AT_ONCE)))
+    rows = -(-VALUES_AT_ONCE // x[0].size)
+    pieces = (x[start : start + rows].astype(float) for start in range(0, len(x), rows))
     return np.concatenate([np.stack([piece.mean(1), piece.std(1)], 1) for piece in pieces])
 
 
