@@ -18,7 +18,7 @@ import typer
 HERE = Path(__file__).absolute().parent
 JOBS = {
     "steps": "speed.py",
-    "steps-avx2": "speed.py --avx2 --out runs/speed/steps-avx2.json",
+    "steps-avx2": "avx2_only.py speed.py --out runs/speed/steps-avx2.json",
     "fit": "fit_speed.py",
     "aids": "cpu_aids.py",
     "scaling": "scaling.py",

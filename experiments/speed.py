@@ -1,12 +1,11 @@
 """Times ptda against its PyTorch twin, in turn in one run. It needs the `bench` extra.
 
-`--avx2` holds both sides to the instructions of an older processor. For a GPU, see accelerator.py.
+For an older processor, run it through avx2_only.py. For a GPU, see accelerator.py.
 """
 
 import json
 import os
 import statistics
-import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,14 +26,6 @@ from ptda.storage.files import versions
 
 TWINS = {"ptpai": Ptpai, "asy-wlb": AsyWlb}
 CASES = {case.method: case for case in timing.CASES if case.recipe == "paper"}
-AVX2_ONLY = {
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
-    "ATEN_CPU_CAPABILITY": "avx2",
-    "ONEDNN_MAX_CPU_ISA": "AVX2",
-    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
-    # Kernels that were compiled for other instructions would be reused, and crash.
-    "TORCHINDUCTOR_CACHE_DIR": str(Path("runs/speed/torch-avx2").absolute()),
-}
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 torch.backends.cudnn.benchmark = True
 torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")
@@ -150,10 +141,7 @@ def main(
     epochs: int = 3,
     repeats: int = 3,
     compiled: bool = True,
-    avx2: bool = False,
 ) -> None:
-    if avx2 and not AVX2_ONLY.items() <= os.environ.items():  # The libraries read these on loading.
-        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)
     results = {
         "device": f"{jax.devices()[0].device_kind}, {len(os.sched_getaffinity(0))} core(s)",
         "versions": versions() | {"torch": torch.__version__},
