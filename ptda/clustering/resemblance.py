@@ -80,7 +80,8 @@ def _anchors(x: Array, valid: Array) -> tuple[Array, Array]:
 def _smoothed(x: Array, anchors: Array, anchored: Array) -> Array:
     """Each row of (n, d), averaged with its nearest anchors."""
     closeness = jnp.where(anchored[None], -distances(x, anchors), -jnp.inf)
-    farthest = jax.lax.top_k(closeness, min(NEIGHBOURS, len(anchors)))[0][:, -1:]
+    # Slicing off the last column, in place of `min`, would make XLA sort each whole row.
+    farthest = jax.lax.top_k(closeness, min(NEIGHBOURS, len(anchors)))[0].min(1, keepdims=True)
     near = (closeness >= farthest) * anchored[None].astype(x.dtype)
     return (x + near @ anchors) / (1 + near.sum(1, keepdims=True))
 
