@@ -13,7 +13,6 @@ import ptda
 from ptda.benchmark import timing
 from ptda.clustering.resemblance import reference, resemblance
 from ptda.networks import cpu
-from ptda.networks.cpu import products
 from ptda.recipes import RECIPES, make_config
 from ptda.training.programs import Programs
 from tests.helpers import assert_same, toy
@@ -98,15 +97,13 @@ def test_each_program_is_compiled_once_for_all_seeds_and_nearly_equal_sizes():
     assert len(compiled) == len(Programs._fields)
 
 
-def test_fencing_the_layers_and_the_compilers_options_leave_the_run_as_it_is(monkeypatch):
+def test_fencing_the_layers_and_the_compilers_options_leave_the_run_as_it_is():
     # Adam would make whole steps out of the rounding in tiny gradients.
     settings = {"backbone": "ptpai", "steps": 3, "optimizer": optax.sgd(0.01)}
     method = ptda.get_method("dann")
     network = ptda.Network(method, ptda.Config(**settings), 3)
     arrays = ptda.pooled(X, Y, TARGET, method.coefficients)
     plain, _ = jax.jit(ptda.train, static_argnums=0)(network, *arrays, jax.random.key(0))
-
-    monkeypatch.setattr(products, "LARGE_OUTPUT", 1)
     fenced = ptda.fit("dann", X, Y, TARGET, 2, lanes=2, **settings).runs[0].learned
     assert_same(fenced.params, plain.params, 1e-5)
 

@@ -14,10 +14,12 @@ def compiler_options(backbone: object, in_steps: bool) -> dict[str, Any]:
     """A light backbone is compiled quickly, and any other for speed."""
     if not cpu.uses("compiler options"):
         return {}
+    # This pass would remove the convolutions' fences before they had kept anything apart.
+    options: dict[str, Any] = {"xla_disable_hlo_passes": "cse_barrier_expander"}
     if backbone not in LIGHT_BACKBONES:
-        # This pass would remove the convolutions' fences before they had kept anything apart.
-        return {"xla_disable_hlo_passes": "cse_barrier_expander"}
-    options: dict[str, Any] = {} if in_steps else {"xla_backend_optimization_level": 2}
+        return options
+    if not in_steps:
+        options["xla_backend_optimization_level"] = 2
     if jax.__version_info__ < (0, 11):  # Later versions lack the older code generator.
         options["xla_cpu_use_fusion_emitters"] = False
     return options

@@ -14,9 +14,6 @@ from ptda.networks.cpu.operations import fence
 
 FEW_CHANNELS, BLOCK = 8, 8
 """A layer on so few channels makes so many outputs at once, which fills the product's rows."""
-LARGE_OUTPUT = 1_000_000
-"""From so many values a layer is fenced off from its neighbours. XLA would otherwise fuse their
-work with its reshaping, into loops that it cannot vectorise."""
 
 
 def by_products(x: Array, kernel: Array, stride: int, padding: str, algorithm: str) -> Array:
@@ -32,8 +29,7 @@ def by_products(x: Array, kernel: Array, stride: int, padding: str, algorithm: s
         mixing = 2 * period * stride * channels * features
         algorithm = "fourier" if transforms + mixing < direct else "blocked"
     products = {"blocked": _blocked, "fourier": _fourier}[algorithm]
-    if features * outputs * batch < LARGE_OUTPUT:
-        return products(x, kernel, stride, int(left), outputs)
+    # Unfenced, XLA fuses this reshaping with the next layers, into loops that it cannot vectorise.
     return fence(products(fence(x), kernel, stride, int(left), outputs))
 
 
