@@ -75,8 +75,11 @@ def _resample(x: Array, cell: Array, within: Array, count: int) -> Array:
     before = jnp.clip(jnp.searchsorted(cell, wanted) - 1, 0, len(steps) - 1)
     fraction = (wanted - cell[before] - within[before]) / jnp.maximum(steps[before], 1e-6)
     slow = _filter_in_angle(x - mean, cell, within, pace, count) + mean
-    fast = _interpolate_in_time(x, before, fraction)
-    return jnp.where((steps[before] > FINE)[:, None], fast, slow)
+    is_fast = (steps[before] > FINE)[:, None]
+    fast = jax.lax.cond(
+        is_fast.any(), lambda: _interpolate_in_time(x, before, fraction), lambda: slow
+    )
+    return jnp.where(is_fast, fast, slow)
 
 
 def _check(signal: np.ndarray, angle: np.ndarray, samples_per_rev: int) -> None:
