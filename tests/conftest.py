@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import http.server
 import os
 import tempfile
@@ -21,12 +22,14 @@ if "PTDA_TEST_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory()
     os.environ["PTDA_TEST_CACHE"] = _cache.name
 os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["PTDA_TEST_CACHE"]
-os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 jax.config.update("jax_compilation_cache_dir", os.environ["PTDA_TEST_CACHE"])
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "float32")
+# Tracing makes so many objects that a tenth of the time would go on collecting them.
+gc.set_threshold(100_000)
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")

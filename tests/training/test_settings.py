@@ -122,12 +122,8 @@ def test_shot_keeps_the_classifier_and_batch_statistics_keep_all_weights(pretrai
     shot, renormed = (
         ptda.adapt(pretrained, shifted, m, **TOY) for m in ("shot", "batch-statistics")
     )
-    assert (
-        accuracy(pretrained, shifted)
-        < 0.7
-        < 0.95
-        < min(accuracy(m, shifted) for m in (shot, renormed))
-    )
+    assert accuracy(replace(pretrained, extremes=None), shifted) < 0.7
+    assert min(accuracy(m, shifted) for m in (shot, renormed)) > 0.95
     before, after, same = (
         m.runs[1].learned.params["backbone"] for m in (pretrained, shot, renormed)
     )
