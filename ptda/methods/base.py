@@ -10,6 +10,7 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
+from ptda.errors import InputError
 from ptda.networks.backbone import Features, Hook
 
 UNKNOWN = -1
@@ -240,3 +241,11 @@ class Method:
     kept_classes: Callable[[Memory], Array] | None = None
     needs_source: bool = True
     skips_padding: bool = False
+
+    def __post_init__(self) -> None:
+        for name, head in self.heads.items():
+            if not isinstance(head, Head):
+                raise InputError(
+                    f"The head {name!r} of {self.name} must be a ptda.Head, not {head!r}. Pass "
+                    "numbers as coefficients={...}."
+                )

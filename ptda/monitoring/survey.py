@@ -160,7 +160,7 @@ class _School:
         diagnoser = learner.finish() if learner else Diagnoser(orders_of(point.bearing))
         prefix = point.place and f"{point.place}: "
         for refusal in learner.refusals if learner else ():
-            self.listing.notices.append(f"{prefix}{refusal}. It is not allowed to hide that.")
+            self.listing.notices.append(f"{prefix}{refusal}. It will not hide that in others.")
         if self.earlier and (before := self.plant.get(point)):
             baseline = diagnoser.baseline or before.baseline
             if before.baseline and diagnoser.baseline:

@@ -34,6 +34,8 @@ def check_inputs(name: str, x: ArrayLike, like: tuple[int, ...] | None = None) -
         raise InputError(
             f"{name} has the shape {tuple(np.shape(x))}, but the source's samples have "
             f"length {like[0]} and {like[1]} channel(s)."
+            + f" For one sample, pass {name}[None]."
+            * (np.shape(x) == tuple(like))
         )
     missing = ~np.isfinite(array)
     if isinstance(x, np.ma.MaskedArray):
@@ -61,7 +63,9 @@ def check_labels(y: ArrayLike, count: int) -> np.ndarray:
         row = np.ma.getmaskarray(y).argmax()
         raise InputError(f"source_y is masked, first in row {row}. Drop the samples with no label.")
     if labels.dtype.kind not in "biuf" or not np.all(np.isfinite(labels) & (labels % 1 == 0)):
-        raise InputError("The labels in source_y must be integers 0..C-1.")
+        raise InputError(
+            "The labels in source_y must be integers 0..C-1. ptda.Classifier takes any."
+        )
     found = np.unique(labels).astype(int)
     if not np.array_equal(found, np.arange(len(found))):
         raise InputError(

@@ -11,7 +11,6 @@ MOST_GAIN, MOST_OFFSET = 4, 2
 """How far the target may lie outside the range of the source's classes: as a factor in spread,
 and in the source's standard deviations. Near these limits adapting wins back most of the
 loss, and beyond them it soon wins back little."""
-ENOUGH_FOR_A_MEDIAN = 256
 VALUES_AT_ONCE = 2**16
 """In double precision they stay in the processor's cache, and no copy of all the data is made."""
 
@@ -46,8 +45,9 @@ def check_no_wild_values(
 def _moments(x: np.ndarray) -> np.ndarray:
     """(n, 2, channels): the mean and the standard deviation of each (length, channels) sample."""
     rows = -(-VALUES_AT_ONCE // x[0].size)
-    pieces = (x[start : start + rows].astype(float) for start in range(0, len(x), rows))
-    return np.concatenate([np.stack([piece.mean(1), piece.std(1)], 1) for piece in pieces])
+    # NumPy sums much faster along the last axis.
+    pieces = (x[i : i + rows].swapaxes(1, 2).astype(float, "C") for i in range(0, len(x), rows))
+    return np.concatenate([np.stack([piece.mean(2), piece.std(2)], 1) for piece in pieces])
 
 
 def _channels_apart(moments: np.ndarray, known: np.ndarray, deviation: np.ndarray) -> np.ndarray:
@@ -81,14 +81,15 @@ def extremes(x: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
 
 
 def check_trained_scale(x: np.ndarray, trained: np.ndarray, deviation: np.ndarray) -> None:
-    """Refuse inputs whose usual sample lies far outside the `extremes` that were `trained` on.
+    """Refuse a usual sample far outside the `extremes` that were `trained` on, or any wild one.
 
     Constant samples have no scale to compare. They pass, as in a trial call on zeros.
     """
-    moments = _moments(x[:: -(-len(x) // ENOUGH_FOR_A_MEDIAN)])
-    if not len(moments := moments[moments[:, 1].any(1)]):
+    moments = _moments(x)
+    spreads, loudest = moments[:, 1], trained[1, 1]
+    if not spreads.any():
         return
-    usual = np.median(moments, 0)
+    usual = np.median(moments[spreads.any(1)], 0)
     for channel in _channels_apart(usual, trained, deviation):
         (mean, spread), (low, high) = usual[:, channel], trained[..., channel]
         raise InputError(
@@ -96,4 +97,10 @@ def check_trained_scale(x: np.ndarray, trained: np.ndarray, deviation: np.ndarra
             f"of x has a mean of {mean:.3g} and a deviation of {spread:.3g}; training had means "
             f"from {low[0]:.3g} to {high[0]:.3g} and deviations from {low[1]:.3g} to "
             f"{high[1]:.3g}. Bring x to the unit and offset that were trained on."
+        )
+    wild = spreads > WILD * np.maximum(loudest, deviation)
+    if len(rows := np.flatnonzero(wild.any(1))):
+        raise InputError(
+            f"x has wild values in {len(rows)} sample(s), first in row {rows[0]}: its deviation is "
+            f"over {WILD} times that of any training sample. Drop or mend those samples."
         )

@@ -172,6 +172,15 @@ def test_inputs_on_another_scale_are_not_predicted_even_after_saving(tmp_path):
         assert model.predict(x).shape == (1, len(x))
 
 
+def test_one_wild_value_among_many_samples_is_not_predicted():
+    model, x = ptda.fit("source-only", X, Y, TARGET, **TOY), TARGET.copy()
+    x[7, 5] = 9999
+    with pytest.raises(ptda.InputError, match=r"wild values in 1 sample\(s\), first in row 7"):
+        model.predict(x)
+    with pytest.raises(ptda.InputError, match=r"For one sample, pass x\[None\]"):
+        model.predict(x[0, :, None])
+
+
 def test_a_rare_loud_class_can_be_predicted_alone():
     rare = np.r_[np.flatnonzero(Y < 2), np.flatnonzero(Y == 2)[:2]]
     source = np.where(Y[:, None] == 2, 20 * X, X)

@@ -279,3 +279,8 @@ def test_a_task_whose_arrays_disagree_is_refused(changes, message):
 def test_a_first_mistake_in_a_loss_is_named(loss, message):
     with pytest.raises(ptda.InputError, match=message):
         ptda.fit(ptda.Method("mine", loss), *toy()[:3], steps=4)
+
+
+def test_numbers_in_place_of_heads_are_refused():
+    with pytest.raises(ptda.InputError, match="'pull' of mine must be a ptda.Head.*coefficients="):
+        ptda.Method("mine", lambda batch: {}, {"pull": 1.0})
