@@ -28,6 +28,9 @@ jax.config.update("jax_compilation_cache_dir", os.environ["PTDA_TEST_CACHE"])
 jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 jax.config.update("jax_numpy_rank_promotion", "raise")
 jax.config.update("jax_default_matmul_precision", "float32")
+if jax.__version_info__ < (0, 11):
+    # The older code generator compiles a third faster. CI tests the newer one on the newest JAX.
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 # Tracing makes so many objects that a tenth of the time would go on collecting them.
 gc.set_threshold(100_000)
 

@@ -18,10 +18,8 @@ from tests.helpers import finish, plant, start, write_jnu
 
 # Small windows on stand-in JNU files; every round is checkpointed.
 SCRIPT = """
-import os, sys, time, ptda
-from ptda.training import cluster, runner
-if "JAX_PROCESS_ID" in os.environ:
-    cluster.join_cluster()
+import sys, ptda
+from ptda.training import runner
 runner.CHECKPOINT_SECONDS = 0
 how = ptda.Preparation(windows=12)
 sweep = ptda.Sweep("jnu", ["dann"], ["J1", "J4"], (1,), 2, config={"steps": 20}, preparation=how)
@@ -74,6 +72,20 @@ def test_a_killed_sweep_resumes_to_the_same_results(unbroken, tmp_path):
     assert (tmp_path / "results.csv").read_text() == (unbroken / "results.csv").read_text()
 
 
+# On plain arrays, since each process of a cluster would compile the simulator anew.
+SHARED = """
+import os, sys, time, numpy as np, ptda
+from ptda.training import cluster, runner
+if "JAX_PROCESS_ID" in os.environ:
+    cluster.join_cluster()
+runner.CHECKPOINT_SECONDS = 0
+x, y = np.random.default_rng(0).normal(size=(2, 24, 16)), np.arange(24) % 2
+tasks = [ptda.Task(name, x[n], y, x[1 - n], x[1 - n], y) for n, name in enumerate("ab")]
+sweep = ptda.Sweep(tasks, ["dann"], seeds=2, config={"steps": 20})
+ptda.run_sweep(sweep, sys.argv[1])
+"""
+
+
 def cluster(processes):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -84,13 +96,13 @@ def cluster(processes):
     }
 
 
-def test_two_processes_share_a_sweep_and_resume_it_after_a_kill(unbroken, tmp_path):
+def test_two_processes_share_a_sweep_and_resume_it_after_a_kill(tmp_path, tmp_path_factory):
     def both(script):
         shared = cluster(2)
         return [start("-c", script, tmp_path, JAX_PROCESS_ID=n, **shared) for n in range(2)]
 
     # Each waits in its third round, so that both have a checkpoint when they are killed.
-    processes = both(SCRIPT.replace("[1])", "[1], lambda m: m['round'] < 3 or time.sleep(600))"))
+    processes = both(SHARED.replace("[1])", "[1], lambda m: m['round'] < 3 or time.sleep(600))"))
     while len(list(tmp_path.glob("checkpoints/*/round-2-????????????????/_METADATA"))) < 2:
         assert all(process.poll() is None for process in processes)
         time.sleep(0.05)
@@ -101,11 +113,12 @@ def test_two_processes_share_a_sweep_and_resume_it_after_a_kill(unbroken, tmp_pa
     # Both are read at once, or one that fills its pipe would stall the other.
     with ThreadPoolExecutor(2) as readers:
         printed = readers.map(
-            finish, both(SCRIPT.replace("[1])", "[1], lambda m: print('round', m['round']))"))
+            finish, both(SHARED.replace("[1])", "[1], lambda m: print('round', m['round']))"))
         )
     assert all(re.findall(r"round (\d)", text)[:2] == ["3", "4"] for text in printed)
     assert not list(tmp_path.rglob("*.partial"))
-    assert same_runs(tmp_path, unbroken)
+    finish(start("-c", SHARED, alone := tmp_path_factory.mktemp("alone")))
+    assert same_runs(tmp_path, alone)
     # Only a checkpoint that can be read back is removed, so each process wrote whole ones.
     assert not list(tmp_path.glob("checkpoints/*"))
 
